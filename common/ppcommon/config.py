@@ -1,0 +1,75 @@
+"""What every model's config holds. Each family adds its network's own sections."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+MAX_SIDE = 4096
+Side = Annotated[int, Meta(ge=32, le=MAX_SIDE, multiple_of=32)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=1, le=10**6)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+@dataclass(frozen=True)
+class Nms:
+    method: Literal["greedy", "matrix", "matrix-gaussian"] = "greedy"
+    score: Fraction = 0.025  # evaluation keeps what scores above this
+    iou: Fraction = 0.6  # greedy only
+    candidates_per_class: Count = 1000  # greedy only
+    sigma: float = 2.0  # matrix-gaussian only
+    max_detections: Count = 100
+
+
+@dataclass(frozen=True)
+class Augment:
+    mixup_until: Fraction = 0.0  # the share of the run that uses mixup
+    distort: bool = True
+    expand: bool = False
+    crop: Fraction = 1.0  # the chance that a crop is tried
+    flip: bool = True
+    # Each batch's size is the model's plus a multiple of 32 from this range.
+    size_range: tuple[int, int] = (-64, 64)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. The defaults are `finetune`'s; None is worked out from the data."""
+
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+    rate: Positive = 0.002  # for `total_batch`, and scaled from there
+    total_batch: Count = 8
+    devices: Count = 1  # that `total_batch` was spread over
+    epochs: Count | None = None
+    warmup_steps: Annotated[int, Meta(ge=0)] | None = None
+    warmup_from: Fraction = 0.1
+    drops: tuple[Count, ...] = ()  # epochs at which the rate falls tenfold; none means a cosine
+    cosine_epochs: Count | None = None  # where the cosine would reach 0, if not at the end
+    weight_decay: NonNegative = 0.01
+    clip_norm: Positive | None = 10.0
+    ema: bool = True
+    ema_cycle: Count | None = None  # epochs between restarts of the average
+    sync_norm: bool = False
+    keep_background: bool = True  # train on pictures that have no objects
+    # Mirroring changes what text, arrows and hands are, and hard crops slow a short run.
+    augment: Augment = Augment(crop=0.3, flip=False, size_range=(0, 0))
+
+
+@dataclass(frozen=True)
+class Official:
+    """What the models' authors published."""
+
+    weights: str = ""  # URL of the COCO detector
+    backbone: str = ""  # URL of the ImageNet backbone
+    ap: float | None = None  # on COCO val2017, in percent
+
+
+@dataclass(frozen=True)
+class Config:
+    size: tuple[Side, Side] = (320, 320)  # height, width
+    nms: Nms = Nms()
+    official: Official = Official()
+    finetune: Recipe = Recipe()
+    paper: Recipe = Recipe()

@@ -1,0 +1,1 @@
+"""The shipped model configs, installed as the package `ppconfigs`."""
