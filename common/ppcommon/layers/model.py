@@ -1,0 +1,85 @@
+"""The protocol between a detector and the engine."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from paddle import Tensor, nn
+
+from ppcommon.arrays import Weights
+from ppcommon.errors import UserError
+from ppcommon.ops import maps
+
+PIXEL_MEAN = (123.675, 116.28, 103.53)
+PIXEL_STD = (58.395, 57.12, 57.375)
+OUTPUTS = "head.outputs."  # the layers whose rows depend on the classes
+
+
+class Targets(NamedTuple):
+    """A batch's objects, padded to the fullest picture."""
+
+    boxes: Tensor  # [N, G, 4] in input pixels
+    classes: Tensor  # [N, G] int64
+    weights: Tensor  # [N, G]: 0 for padding, the mixup share or 1 for an object
+
+
+class Model(nn.Layer):
+    """A backbone, a neck and a head."""
+
+    backbone: nn.Layer
+    neck: nn.Layer
+    head: nn.Layer
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """RGB pixels [N, H, W, 3] from 0 to 255 → the head's raw maps."""
+        return self.head(self.neck(self.backbone(maps.standardise(images, PIXEL_MEAN, PIXEL_STD))))
+
+    def loss(self, raw: list[Tensor], targets: Targets, progress: float) -> dict[str, Tensor]:
+        """Named scalars, whose sum is minimised. `progress` runs from 0 to 1 over the run."""
+        raise NotImplementedError
+
+    def decode(self, raw: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Boxes [N, P, 4] in input pixels, and scores [N, P, K]."""
+        raise NotImplementedError
+
+    def output_channels(self, classes: Sequence[Hashable]) -> list[Hashable]:
+        """What each channel of a raw map means, so that rows can move to a model of other classes."""
+        raise NotImplementedError
+
+    def decays(self, name: str) -> bool:
+        """Whether the paper's recipe applies weight decay to this parameter."""
+        raise NotImplementedError
+
+    def classes_in(self, channels: int) -> int:
+        """The number of classes that gives raw maps of so many channels."""
+        none, one = (len(self.output_channels(range(count))) for count in (0, 1))
+        return (channels - none) // (one - none)
+
+    def assign_backbone(self, weights: Weights, source: str) -> None:
+        """Set the backbone from a classifier's, which has no offsets for deformable convolution."""
+        offsets = {name: array for name, array in self.arrays().items() if ".offsets." in name}
+        self.assign(offsets | weights, source, "backbone.")
+
+    def arrays(self) -> Weights:
+        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+
+    def assign(self, weights: Weights, source: str, part: str = "") -> None:
+        """Set every weight whose name starts with `part`. Any difference in keys is an error."""
+        state = {name: value for name, value in self.state_dict().items() if name.startswith(part)}
+        faults = {
+            "missing": [name for name in state if name not in weights],
+            "unknown": [name for name in weights if name not in state],
+            "of another shape": [
+                f"{name} is {list(weights[name].shape)}, not {value.shape}"
+                for name, value in state.items()
+                if name in weights and list(weights[name].shape) != value.shape
+            ],
+        }
+        if found := [
+            f"{len(names)} {kind} ({names[0]})" for kind, names in faults.items() if names
+        ]:
+            raise UserError(
+                f"{source} holds weights of another architecture: {'; '.join(found)}. "
+                "Name the model they belong to with --model."
+            )
+        for name, value in state.items():
+            value.set_value(weights[name])

@@ -1,0 +1,33 @@
+"""Overlap of boxes [..., 4] on Paddle tensors. The two arguments broadcast against each other."""
+
+import paddle
+from paddle import Tensor
+
+Sides = list[Tensor]
+
+
+def _area(x1: Tensor, y1: Tensor, x2: Tensor, y2: Tensor) -> Tensor:
+    return (x2 - x1).clip(min=0) * (y2 - y1).clip(min=0)
+
+
+def _combine(a: Sides, b: Sides, *, enclose: bool) -> Sides:
+    """The common part of two boxes, or the smallest box around both."""
+    near, far = (paddle.minimum, paddle.maximum) if enclose else (paddle.maximum, paddle.minimum)
+    return [near(a[0], b[0]), near(a[1], b[1]), far(a[2], b[2]), far(a[3], b[3])]
+
+
+def _overlap_and_union(a: Sides, b: Sides) -> tuple[Tensor, Tensor]:
+    overlap = _area(*_combine(a, b, enclose=False))
+    return overlap, _area(*a) + _area(*b) - overlap + 1e-9
+
+
+def iou(a: Tensor, b: Tensor) -> Tensor:
+    overlap, union = _overlap_and_union(a.unbind(-1), b.unbind(-1))
+    return overlap / union
+
+
+def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    first, second = a.unbind(-1), b.unbind(-1)
+    overlap, union = _overlap_and_union(first, second)
+    hull = _area(*_combine(first, second, enclose=True)) + 1e-9
+    return overlap / union, overlap / union - (hull - union) / hull

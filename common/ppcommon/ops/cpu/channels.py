@@ -1,0 +1,106 @@
+"""Ops that move or rescale channels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import prange
+from paddle import Tensor
+
+from ppcommon.arrays import Array
+from ppcommon.ops.activation import LINEAR
+from ppcommon.ops.cpu import per_channel
+from ppcommon.ops.cpu.bridge import Pullback, apply, empty
+from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.simd import LANES, load, store
+
+
+def standardise(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
+    constants = np.array([[np.divide(1, std), -np.divide(mean, std)]], np.float32)
+
+    def run(pixels: Array) -> tuple[Array, Pullback]:
+        floats = pixels.astype(np.float32, copy=False)
+        out = per_channel.scale_shift(floats, constants, per_channel.gate_of(LINEAR))
+        return out, lambda dy: [dy * constants[0, 0]]
+
+    out = apply(run, pixels)
+    out.stop_gradient = pixels.stop_gradient
+    return out
+
+
+def join(maps: list[Tensor]) -> Tensor:
+    if any(x.shape[:3] != maps[0].shape[:3] for x in maps):
+        raise ValueError(f"cannot join maps of shapes {[x.shape for x in maps]}")
+    widths = [x.shape[3] for x in maps]
+    return apply(lambda *parts: (_joined(parts), lambda dy: _parted(dy, widths)), *maps)
+
+
+def halves(x: Tensor) -> list[Tensor]:
+    widths = [x.shape[3] // 2] * 2
+    return apply(lambda x: (_parted(x, widths), lambda *parts: [_joined(parts)]), x)
+
+
+def _joined(parts: Sequence[Array]) -> Array:
+    out, start = empty(*parts[0].shape[:3], sum(part.shape[3] for part in parts)), 0
+    for part in parts:
+        _copy_channels(part, 0, out, start, part.shape[3])
+        start += part.shape[3]
+    return out
+
+
+def _parted(whole: Array, widths: list[int]) -> list[Array]:
+    parts, start = [empty(*whole.shape[:3], width) for width in widths], 0
+    for part in parts:
+        _copy_channels(whole, start, part, 0, part.shape[3])
+        start += part.shape[3]
+    return parts
+
+
+@parallel
+def _copy_channels(source: Array, start: int, target: Array, to: int, count: int) -> None:
+    for image in prange(len(source)):
+        _copy_channels_of(source[image], start, target[image], to, count)
+
+
+@serial
+def _copy_channels_of(source: Array, start: int, target: Array, to: int, count: int) -> None:
+    height, width, step = source.shape
+    whole = count - count % LANES
+    for pixel in range(height * width):
+        at, place = pixel * step + start, pixel * target.shape[2] + to
+        for c in range(0, whole, LANES):
+            store(target, place + c, load(source, at + c), LANES)
+    for y in range(height):
+        for x in range(width):
+            for c in range(whole, count):
+                target[y, x, np.uintp(to + c)] = source[y, x, np.uintp(start + c)]
+
+
+def interleave(even: Tensor, odd: Tensor) -> Tensor:
+    if even.shape != odd.shape:
+        raise ValueError(f"cannot interleave maps of shapes {even.shape} and {odd.shape}")
+
+    def run(even: Array, odd: Array) -> tuple[Array, Pullback]:
+        shape = even.shape
+        out = empty(*shape[:3], 2 * shape[3])
+        _zip(even.reshape(-1), odd.reshape(-1), out.reshape(-1))
+
+        def pullback(dy: Array) -> list[Array]:
+            deven, dodd = empty(*shape), empty(*shape)
+            _unzip(dy.reshape(-1), deven.reshape(-1), dodd.reshape(-1))
+            return [deven, dodd]
+
+        return out, pullback
+
+    return apply(run, even, odd)
+
+
+@parallel
+def _zip(even: Array, odd: Array, out: Array) -> None:
+    for i in prange(len(even)):
+        out[np.uintp(2) * i], out[np.uintp(2) * i + np.uintp(1)] = even[i], odd[i]
+
+
+@parallel
+def _unzip(both: Array, even: Array, odd: Array) -> None:
+    for i in prange(len(even)):
+        even[i], odd[i] = both[np.uintp(2) * i], both[np.uintp(2) * i + np.uintp(1)]

@@ -1,0 +1,118 @@
+"""Convolution, BatchNorm and activation as one autograd node."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from paddle import Tensor
+
+from ppcommon.arrays import Array
+from ppcommon.ops.activation import LINEAR, Activation
+from ppcommon.ops.cpu import dense, depthwise, per_channel
+from ppcommon.ops.cpu.bridge import Pullback, apply, view
+from ppcommon.ops.cpu.jit import serial
+from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
+
+
+def conv(
+    x: Tensor,
+    weight: Tensor,
+    *,
+    stride: int = 1,
+    bias: Tensor | None = None,
+    norm: Norm | None = None,
+    activation: Activation = LINEAR,
+) -> Tensor:
+    kernels = _kernels_for(x.shape[3], weight.shape)
+    want_dx = not x.stop_gradient
+
+    def run(x: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
+        y, through_norm = _finish(kernels.forward(x, weight, stride), affine, norm, activation)
+
+        def pullback(dy: Array) -> list[Array | None]:
+            dz, *daffine = through_norm(dy)
+            return [*kernels.backward(x, weight, stride, dz, want_dx), *daffine]
+
+        return y, pullback
+
+    affine = (norm.weight, norm.bias) if norm else () if bias is None else (bias,)
+    return apply(run, x, weight, *affine)
+
+
+def batch_norm(x: Tensor, norm: Norm, activation: Activation = LINEAR) -> Tensor:
+    return apply(lambda z, *affine: _finish(z, affine, norm, activation), x, norm.weight, norm.bias)
+
+
+def _kernels_for(channels: int, shape: list[int]) -> Any:
+    # The kernels check no bounds, so nothing else may reach them.
+    outputs, inputs, kernel, columns = shape
+    if kernel == columns and kernel % 2 and inputs == channels:
+        return dense
+    if kernel == columns and kernel in (3, 5) and (outputs, inputs) == (channels, 1):
+        return depthwise
+    raise ValueError(f"cannot convolve {channels} channels with a kernel of shape {shape}")
+
+
+def _finish(
+    z: Array, affine: tuple[Array, ...], norm: Norm | None, activation: Activation
+) -> tuple[Array, Callable[[Array], list[Array]]]:
+    """What follows a convolution. `affine` is BatchNorm's (weight, bias), or (bias,), or empty."""
+    if not affine and activation == LINEAR:
+        return z, lambda dy: [dy]
+    channels = z.shape[3]
+    if any(array.shape != (channels,) for array in affine):
+        raise ValueError(f"a bias or BatchNorm does not have the map's {channels} channels")
+    gate = per_channel.gate_of(activation)
+    training = norm is not None and norm.training
+    if norm is None:
+        constants = np.zeros((1, 4, channels), np.float32)
+        constants[0, 0], constants[0, 1] = 1, affine[0] if affine else 0
+    else:
+        mean, variance = view(norm.mean), view(norm.variance)
+        if training:
+            batch = per_channel.moments(z, 1)[0]
+            _update(mean, variance, batch)
+            mean, variance = batch[0], batch[1]
+        constants = _constants(mean, variance, *affine)
+
+    def pullback(dy: Array) -> list[Array]:
+        sums = per_channel.gradient_sums(dy, z, constants, gate)[0]
+        terms = _gradient_terms(constants[0], sums, channels / z.size if training else 0.0)
+        dz = per_channel.input_gradient(dy, z, terms, gate)
+        return (
+            [dz, sums[1] * constants[0, 3], sums[0]] if norm else [dz, sums[0]][: 1 + len(affine)]
+        )
+
+    return per_channel.scale_shift(z, constants, gate), pullback
+
+
+@serial
+def _update(mean: Array, variance: Array, batch: Array) -> None:
+    for c in range(len(mean)):
+        mean[c] = MOMENTUM * mean[c] + (1 - MOMENTUM) * batch[0, c]
+        variance[c] = MOMENTUM * variance[c] + (1 - MOMENTUM) * batch[1, c]
+
+
+@serial
+def _constants(mean: Array, variance: Array, weight: Array, bias: Array) -> Array:
+    """Scale, shift, mean and 1 / deviation."""
+    out = np.empty((1, 4, len(mean)), np.float32)
+    for c in range(len(mean)):
+        inverse = 1 / np.sqrt(variance[c] + EPSILON)
+        out[0, 0, c] = weight[c] * inverse
+        out[0, 1, c] = bias[c] - mean[c] * weight[c] * inverse
+        out[0, 2, c] = mean[c]
+        out[0, 3, c] = inverse
+    return out
+
+
+@serial
+def _gradient_terms(constants: Array, sums: Array, per_pixel: float) -> Array:
+    """The gradient through the batch's mean and variance is linear in z: slope and offset."""
+    out = constants.copy().reshape(1, 4, -1)
+    for c in range(constants.shape[1]):
+        scale, mean, inverse = constants[0, c], constants[2, c], constants[3, c]
+        slope = -scale * inverse * inverse * sums[1, c] * per_pixel
+        out[0, 2, c] = slope
+        out[0, 3, c] = -scale * sums[0, c] * per_pixel - slope * mean
+    return out

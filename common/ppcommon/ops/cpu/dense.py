@@ -1,0 +1,176 @@
+"""Dense convolution as matrix products. A 1×1 reads the map as it is; others gather patches."""
+
+import numpy as np
+from numba import get_num_threads, prange
+
+from ppcommon.arrays import Array
+from ppcommon.ops.cpu import spans
+from ppcommon.ops.cpu.bridge import empty
+from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.matmul import matmul
+from ppcommon.ops.cpu.simd import LANES, load, store
+
+_CHUNK = 768  # output pixels per product: enough to repay BLAS for packing the weights
+
+
+def forward(x: Array, weight: Array, stride: int) -> Array:
+    count, height, width, _ = x.shape
+    out = empty(count, -(-height // stride), -(-width // stride), len(weight))
+    _forward(x, as_matrix(weight), weight.shape[2], stride, out, get_num_threads())
+    return out
+
+
+def backward(
+    x: Array, weight: Array, stride: int, dz: Array, want_dx: bool
+) -> tuple[Array | None, Array]:
+    matrix = as_matrix(weight)
+    dx = empty(*x.shape) if want_dx else empty(0, 0, 0, 0)
+    sums = empty(min(get_num_threads(), len(x)), *matrix.shape)
+    _backward(x, matrix, weight.shape[2], stride, dz, dx, sums)
+    return (dx if want_dx else None), as_kernel(sums, weight.shape)
+
+
+def as_matrix(weight: Array) -> Array:
+    """[out, in, k, k] → [out, k·k·in], the order of a patch of an NHWC map."""
+    outputs, inputs, kernel, _ = weight.shape
+    if kernel > 1:
+        weight = _swap_and_sum(
+            weight.reshape(1, outputs, inputs, -1), empty(outputs, kernel**2, inputs)
+        )
+    return weight.reshape(outputs, -1)
+
+
+def as_kernel(sums: Array, shape: tuple[int, ...]) -> Array:
+    """The workers' matrices [parts, out, k·k·in], added up and laid out as a kernel."""
+    outputs, inputs, kernel, _ = shape
+    if kernel == 1:
+        return (sums[0] if len(sums) == 1 else sums.sum(axis=0)).reshape(shape)
+    parts = sums.reshape(len(sums), outputs, -1, inputs)
+    return _swap_and_sum(parts, empty(outputs, inputs, kernel**2)).reshape(shape)
+
+
+@parallel
+def _swap_and_sum(parts: Array, out: Array) -> Array:
+    for o in prange(len(out)):
+        for part in range(len(parts)):
+            source, target = parts[part, o], out[o]
+            for i in range(target.shape[0]):
+                for j in range(target.shape[1]):
+                    target[i, j] = source[j, i] + (target[i, j] if part else np.float32(0))
+    return out
+
+
+@serial
+def _move_patches(
+    x: Array, kernel: int, stride: int, first: int, patches: Array, scatter: bool
+) -> None:
+    """Gather the patches of output pixels from `first` on, or add them back into `x`."""
+    _, height, width, channels = x.shape
+    out_height, out_width = -(-height // stride), -(-width // stride)
+    source, target = x.reshape(-1), patches.reshape(-1)
+    run, pad = kernel * channels, kernel // 2
+    line, column = divmod(first, out_width)
+    image, row = divmod(line, out_height)
+    for pixel in range(len(patches)):
+        left = column * stride - pad
+        skipped = max(0, -left)
+        length = (min(kernel, width - left) - skipped) * channels
+        first_row = row * stride - pad
+        at = ((image * height + first_row) * width + left) * channels
+        # A narrow patch away from every border, as in a stem: one vector per row. What spills
+        # over is overwritten by the next.
+        quick = not scatter and run <= LANES and length == run and 0 <= first_row < height - kernel
+        if (
+            quick
+            and (pixel + 1) * kernel * run + LANES <= len(target)
+            and width * channels >= LANES
+        ):
+            for ky in range(kernel):
+                store(
+                    target,
+                    (pixel * kernel + ky) * run,
+                    load(source, at + ky * width * channels),
+                    LANES,
+                )
+        else:
+            for ky in range(kernel):
+                to, inside = (pixel * kernel + ky) * run, 0 <= first_row + ky < height
+                start = at + (ky * width + skipped) * channels
+                if not scatter and (length < run or not inside):
+                    spans.fill(target, to, run, 0.0)
+                if inside and scatter:
+                    spans.add(target, to + skipped * channels, 1.0, source, start, length)
+                elif inside:
+                    spans.copy(source, start, target, to + skipped * channels, length)
+        column += 1
+        if column == out_width:
+            column, row = 0, row + 1
+            if row == out_height:
+                row, image = 0, image + 1
+
+
+@serial
+def chunk_length(pixels: int) -> int:
+    """Equal chunks, so that no product is left with a few rows."""
+    return max(1, -(-pixels // max(1, -(-pixels // _CHUNK))))
+
+
+@parallel
+def _forward(x: Array, matrix: Array, kernel: int, stride: int, out: Array, parts: int) -> None:
+    for part in prange(parts):
+        _forward_share(x, matrix, kernel, stride, out, part, parts)
+
+
+@serial
+def _forward_share(
+    x: Array, matrix: Array, kernel: int, stride: int, out: Array, part: int, parts: int
+) -> None:
+    z = out.reshape(-1, len(matrix))
+    begin, end = spans.share(len(z), part, parts)
+    chunk = chunk_length(end - begin)
+    pointwise = kernel == 1 and stride == 1
+    scratch = np.empty((0 if pointwise else chunk, matrix.shape[1]), np.float32)
+    for first in range(begin, end, chunk):
+        last = min(first + chunk, end)
+        if pointwise:
+            patches = x.reshape(-1, x.shape[3])[first:last]
+        else:
+            patches = scratch[: last - first]
+            _move_patches(x, kernel, stride, first, patches, False)
+        matmul(patches, False, matrix, True, z[first:last], False)
+
+
+@parallel
+def _backward(
+    x: Array, matrix: Array, kernel: int, stride: int, dz: Array, dx: Array, sums: Array
+) -> None:
+    # Patches overlap, so a worker takes whole pictures.
+    for part in prange(len(sums)):
+        a, b = spans.share(len(x), part, len(sums))
+        _backward_share(x[a:b], matrix, kernel, stride, dz[a:b], dx[a:b], sums[part])
+
+
+@serial
+def _backward_share(
+    x: Array, matrix: Array, kernel: int, stride: int, dz: Array, dx: Array, dw: Array
+) -> None:
+    gradients = dz.reshape(-1, len(matrix))
+    chunk = chunk_length(len(gradients))
+    pointwise = kernel == 1 and stride == 1
+    scratch = np.empty((0 if pointwise else chunk, matrix.shape[1]), np.float32)
+    if not pointwise:
+        spans.fill(dx.reshape(-1), 0, dx.size, 0.0)
+    for first in range(0, len(gradients), chunk):
+        last = min(first + chunk, len(gradients))
+        g = gradients[first:last]
+        if pointwise:
+            patches = x.reshape(-1, x.shape[3])[first:last]
+        else:
+            patches = scratch[: last - first]
+            _move_patches(x, kernel, stride, first, patches, False)
+        matmul(g, True, patches, False, dw, first > 0)
+        if dx.size and pointwise:
+            matmul(g, False, matrix, False, dx.reshape(-1, x.shape[3])[first:last], False)
+        elif dx.size:
+            matmul(g, False, matrix, False, patches, False)
+            _move_patches(dx, kernel, stride, first, patches, True)

@@ -1,0 +1,42 @@
+"""Squeeze-and-excitation as one autograd node."""
+
+import numpy as np
+from paddle import Tensor
+
+from ppcommon.arrays import Array
+from ppcommon.ops.activation import LINEAR
+from ppcommon.ops.cpu import per_channel
+from ppcommon.ops.cpu.bridge import Pullback, apply
+
+_NO_GATE = per_channel.gate_of(LINEAR)
+
+
+def squeeze_excite(
+    x: Tensor, down: Tensor, down_bias: Tensor, up: Tensor, up_bias: Tensor, slope: float
+) -> Tensor:
+    def run(
+        x: Array, down: Array, down_bias: Array, up: Array, up_bias: Array
+    ) -> tuple[Array, Pullback]:
+        count, height, width, channels = x.shape
+        means = per_channel.moments(x, count)[:, 0]
+        hidden = np.maximum(means @ down[:, :, 0, 0].T + down_bias, 0)
+        gate = slope * (hidden @ up[:, :, 0, 0].T + up_bias) + 0.5
+        constants = np.zeros((count, 3, channels), np.float32)
+        constants[:, 0] = gate.clip(0, 1)
+
+        def pullback(dy: Array) -> list[Array]:
+            dgate = per_channel.gradient_sums(dy, x, constants, _NO_GATE)[:, 1]
+            dgate = dgate * ((gate > 0) & (gate < 1)) * slope
+            dhidden = dgate @ up[:, :, 0, 0] * (hidden > 0)
+            constants[:, 1] = dhidden @ down[:, :, 0, 0] / (height * width)
+            return [
+                per_channel.scale_shift(dy, constants, _NO_GATE),
+                (dhidden.T @ means).reshape(down.shape),
+                dhidden.sum(axis=0),
+                (dgate.T @ hidden).reshape(up.shape),
+                dgate.sum(axis=0),
+            ]
+
+        return per_channel.scale_shift(x, constants, _NO_GATE), pullback
+
+    return apply(run, x, down, down_bias, up, up_bias)

@@ -1,0 +1,49 @@
+"""Chooses who runs an op, so that model code never has to.
+
+An op's own body is written on Paddle's stock ops. That is its definition, and what a GPU runs.
+A float32 or uint8 CPU tensor takes the op's fused form if it has one. A symbol of the export
+graph takes its recorder's method of the same name.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import paddle
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_FUSED_TYPES = (paddle.float32, paddle.uint8)
+_fusing = ContextVar("fusing", default=True)
+
+
+@contextmanager
+def stock_ops() -> Iterator[None]:
+    """Run on Paddle's own ops on a CPU too: the GPU's path, for tests and benchmarks."""
+    token = _fusing.set(False)
+    try:
+        yield
+    finally:
+        _fusing.reset(token)
+
+
+def op(fused: Callable[..., Any] | None = None) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Make a function an op. Its first argument is a tensor or a list of tensors."""
+
+    def decorate(stock: Callable[P, R]) -> Callable[P, R]:
+        @wraps(stock)
+        def run(*args: P.args, **kwargs: P.kwargs) -> R:
+            first: Any = args[0][0] if isinstance(args[0], list) else args[0]
+            chosen: Callable[..., Any] = stock
+            if not isinstance(first, paddle.Tensor):
+                chosen = getattr(first.recorder, stock.__name__, stock)
+            elif fused and first.place.is_cpu_place() and first.dtype in _FUSED_TYPES:
+                chosen = fused if _fusing.get() else stock
+            return chosen(*args, **kwargs)
+
+        return run
+
+    return decorate

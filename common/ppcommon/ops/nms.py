@@ -1,0 +1,94 @@
+"""Non-maximum suppression in NumPy, so that checkpoints and exports share it."""
+
+import numpy as np
+
+from ppcommon.arrays import Array
+from ppcommon.config import Nms
+
+_BLOCK = 512
+
+
+def suppress(
+    boxes: Array, scores: Array, settings: Nms, agnostic: bool = False
+) -> tuple[Array, Array, Array]:
+    """boxes [P, 4] and scores [P, K] → the prior, class and score of each survivor, best first.
+
+    If `agnostic`, boxes suppress those of other classes too.
+    """
+    flat = np.flatnonzero(scores > settings.score)
+    values = scores.reshape(-1)[flat]
+    order = np.argsort(-values, kind="stable")
+    priors, classes = np.divmod(flat[order], scores.shape[1])
+    method = greedy_nms if settings.method == "greedy" else matrix_nms
+    kept, kept_scores = method(boxes[priors], values[order], classes * (not agnostic), settings)
+    return priors[kept], classes[kept], kept_scores
+
+
+def overlaps(a: Array, b: Array, margin: float = 0.0) -> Array:
+    """IoU of every box of a [A, 4] with every box of b [B, 4]; `margin` is added to each side."""
+    width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
+    height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
+    common = (width + margin) * (height + margin) * ((width >= 0) & (height >= 0))
+    area_a, area_b = ((x[:, 2] - x[:, 0] + margin) * (x[:, 3] - x[:, 1] + margin) for x in (a, b))
+    return common / np.maximum(area_a[:, None] + area_b - common, 1e-9)
+
+
+def greedy_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tuple[Array, Array]:
+    """Indices and scores of the survivors among candidates sorted best first.
+
+    Candidates are visited in blocks, and only until the cap on detections is reached.
+    """
+    candidates = np.flatnonzero(_rank_in_class(classes) < settings.candidates_per_class)
+    kept: list[int] = []
+    for start in range(0, len(candidates), _BLOCK // 4):
+        block = candidates[start : start + _BLOCK // 4]
+        rivals = np.concatenate([block, kept]).astype(np.intp)
+        beats = overlaps(boxes[rivals], boxes[block]) > settings.iou
+        beats &= classes[rivals, None] == classes[block]
+        beaten = beats[len(block) :].any(axis=0)
+        for position, candidate in enumerate(block):
+            if not beaten[position]:
+                kept.append(candidate)
+                beaten |= beats[position]
+        if len(kept) >= settings.max_detections:
+            break
+    best = np.array(kept[: settings.max_detections], np.intp)
+    return best, scores[best]
+
+
+def matrix_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tuple[Array, Array]:
+    """Indices and decayed scores of the survivors among candidates sorted best first.
+
+    Only better boxes decay a box, and decay never raises a score. So the result is complete
+    once the next candidate starts below the last place, and the full matrix is never built.
+    """
+    decayed = np.zeros_like(scores)
+    worst_overlap = np.zeros_like(scores)
+    for start in range(0, len(scores), _BLOCK):
+        if np.count_nonzero(decayed[:start] > scores[start]) >= settings.max_detections:
+            break
+        for label in np.unique(classes[start : start + _BLOCK]):
+            seen = np.flatnonzero(classes[: start + _BLOCK] == label)
+            block = seen[seen >= start]
+            iou = overlaps(boxes[seen], boxes[block], margin=1.0) * (seen[:, None] < block)
+            worst_overlap[block] = iou.max(axis=0)
+            decay = _decay(iou, worst_overlap[seen, None], settings)
+            decayed[block] = scores[block] * decay.min(axis=0)
+    best = np.argsort(-decayed, kind="stable")[: settings.max_detections]
+    best = best[decayed[best] > settings.score]
+    return best, decayed[best]
+
+
+def _decay(iou: Array, compensation: Array, settings: Nms) -> Array:
+    if settings.method == "matrix-gaussian":
+        return np.exp(settings.sigma * (compensation**2 - iou**2))
+    # An exact duplicate decays nobody: its original already has.
+    return np.divide(1 - iou, 1 - compensation, out=np.ones_like(iou), where=compensation < 1)
+
+
+def _rank_in_class(classes: Array) -> Array:
+    order = np.argsort(classes, kind="stable")
+    grouped = classes[order]
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order)) - np.searchsorted(grouped, grouped)
+    return rank

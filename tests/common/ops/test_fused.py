@@ -1,0 +1,102 @@
+"""Each fused op against Paddle's own, in values and gradients, over random shapes."""
+
+import numpy as np
+import paddle
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ppcommon.ops import maps
+from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU
+from ppcommon.ops.cpu import jit
+from ppcommon.ops.losses import binary_cross_entropy, varifocal_background
+from ppcommon.ops.norm import Norm
+from tests.fused import assert_fused_equals_stock, channels, seeds, shapes
+
+activations = st.sampled_from([LINEAR, RELU, LEAKY, HSWISH])
+strides = st.sampled_from([1, 2])
+
+
+@given(seeds, shapes, channels, st.sampled_from([1, 3, 5]), strides, st.booleans(), activations)
+def test_dense_convolution(seed, shape, outputs, kernel, stride, biased, activation):
+    def run(x, weight, bias=None):
+        return maps.conv(x, weight * 0.2, stride=stride, bias=bias, activation=activation)
+
+    inputs = [shape, (outputs, shape[3], kernel, kernel), (outputs,)]
+    assert_fused_equals_stock(run, inputs[: 2 + biased], seed)
+
+
+@given(seeds, shapes, st.sampled_from([3, 5]), strides, st.sampled_from([1, 2]))
+def test_depthwise_convolution(seed, shape, kernel, stride, threads):
+    with jit.threads(threads):
+        inputs = [shape, (shape[3], 1, kernel, kernel)]
+        assert_fused_equals_stock(lambda x, w: maps.conv(x, w, stride=stride), inputs, seed)
+
+
+@pytest.mark.parametrize("kernel", [1, 3])
+def test_a_map_of_many_chunks(kernel):
+    assert_fused_equals_stock(maps.conv, [(3, 45, 47, 6), (7, 6, kernel, kernel)], 0)
+
+
+@given(seeds, shapes.filter(lambda s: s[0] * s[1] * s[2] > 8), st.booleans(), activations)
+def test_batch_norm_and_its_running_statistics(seed, shape, training, activation):
+    statistics = []
+
+    def run(x, kernel, weight, bias):
+        mean, variance = paddle.full([shape[3]], 0.3), paddle.full([shape[3]], 1.7)
+        norm = Norm(weight, bias, mean, variance, training)
+        y = maps.conv(x + 0.5, kernel, norm=norm, activation=activation)
+        statistics.append(np.stack([mean.numpy(), variance.numpy()]))
+        return y
+
+    assert_fused_equals_stock(run, [shape, (shape[3], 1, 3, 3), shape[3:], shape[3:]], seed)
+    np.testing.assert_allclose(*statistics, rtol=1e-4, atol=1e-5)
+
+
+def test_variance_survives_a_large_mean():
+    x = np.random.default_rng(0).normal(1000, 0.5, (4, 50, 50, 3)).astype(np.float32)
+    norm = Norm(paddle.ones([3]), paddle.zeros([3]), paddle.zeros([3]), paddle.ones([3]), True)
+    np.testing.assert_allclose(
+        maps.batch_norm(paddle.to_tensor(x), norm).numpy().std(), 1, rtol=1e-3
+    )
+
+
+@given(seeds, shapes, channels, st.sampled_from([1 / 6, 0.2]))
+def test_squeeze_excite(seed, shape, hidden, slope):
+    width = shape[3]
+    inputs = [shape, (hidden, width, 1, 1), (hidden,), (width, hidden, 1, 1), (width,)]
+    assert_fused_equals_stock(lambda *tensors: maps.squeeze_excite(*tensors, slope), inputs, seed)
+
+
+@given(seeds, shapes, st.sampled_from([(3, 2), (5, 1), (13, 1)]))
+def test_max_pool(seed, shape, window):
+    assert_fused_equals_stock(lambda x: maps.max_pool(x, *window), [shape], seed)
+
+
+@given(seeds, shapes)
+def test_upsample(seed, shape):
+    assert_fused_equals_stock(maps.upsample, [shape], seed)
+
+
+@given(seeds, shapes)
+def test_interleave(seed, shape):
+    assert_fused_equals_stock(maps.interleave, [shape, shape], seed)
+
+
+@given(seeds, st.integers(1, 3), st.integers(1, 900), channels, st.sampled_from([1, 20]))
+def test_varifocal_background(seed, count, priors, classes, spread):
+    def run(rows):
+        return varifocal_background(rows * spread, classes, 0.75)
+
+    assert_fused_equals_stock(run, [(count, priors, classes + 3)], seed)
+
+
+def test_a_kernel_of_the_wrong_shape_is_refused():
+    with pytest.raises(ValueError, match="cannot convolve 6 channels"):
+        maps.conv(paddle.ones([1, 4, 4, 6]), paddle.ones([4, 5, 3, 3]))
+
+
+def test_cross_entropy_has_the_right_gradient_at_zero():
+    logits = paddle.to_tensor([0.0, 0.0], stop_gradient=False)
+    binary_cross_entropy(logits, paddle.to_tensor([0.0, 1.0])).sum().backward()
+    assert logits.grad.tolist() == [0.5, -0.5]
