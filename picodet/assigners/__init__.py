@@ -1,0 +1,1 @@
+"""Assigners: which priors answer for which object."""

@@ -1,0 +1,86 @@
+import numpy as np
+import paddle
+from hypothesis import given
+from hypothesis import strategies as st
+
+from picodet.assigners.simota import simota
+from picodet.config import Loss
+from picodet.loss import picodet_loss
+from picodet.priors import BOX_CHANNELS, boxes_of, priors_of
+from ppcommon.layers.model import Targets
+from ppcommon.ops import rows
+from ppcommon.ops.dispatch import stock_ops
+from ppcommon.ops.losses import varifocal_background
+from tests.reference import check_losses, loss_inputs, oracle
+
+
+def owners_of(raw, targets):
+    outputs, priors = rows.from_maps(raw).detach(), priors_of(raw)
+    classes = outputs.shape[2] - BOX_CHANNELS
+    boxes = boxes_of(outputs[:, :, classes:], priors)
+    background = varifocal_background(outputs, classes, 0.75)
+    return simota(outputs, background, boxes, paddle.to_tensor(priors), targets, 6.0).numpy()
+
+
+def random_maps(random, count, side=128, classes=3):
+    shapes = [
+        (count, -(-side // s), -(-side // s), classes + BOX_CHANNELS) for s in (8, 16, 32, 64)
+    ]
+    return [
+        paddle.to_tensor(random.normal(size=s).astype("float32"), stop_gradient=False)
+        for s in shapes
+    ]
+
+
+def targets_of(boxes, weights=None):
+    boxes = np.array(boxes, np.float32)
+    weights = np.ones(boxes.shape[:2]) if weights is None else weights
+    classes = np.arange(boxes[..., 0].size).reshape(boxes.shape[:2]) % 3
+    return Targets(*map(paddle.to_tensor, (boxes, classes, np.float32(weights))))
+
+
+def test_assignment_matches_upstream(either_ops):
+    reference = oracle("loss_picodet_simota")
+    np.testing.assert_array_equal(owners_of(*loss_inputs(reference)), reference["assigned_gt"])
+
+
+def test_loss_and_gradients_match_upstream(either_ops):
+    reference = oracle("loss_picodet_simota")
+    raw, targets = loss_inputs(reference)
+    names = {"class": "vfl", "box": "bbox", "dfl": "dfl"}
+    check_losses(picodet_loss(raw, targets, Loss()), raw, reference, names)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 3), st.integers(1, 12))
+def test_fused_assignment_equals_paddles(seed, count, objects):
+    random = np.random.default_rng(seed)
+    corners = random.uniform(0, 100, (count, objects, 2))
+    sides = np.exp(random.uniform(0, 4.5, (count, objects, 2)))
+    present = random.random((count, objects)) < 0.8
+    targets = targets_of(np.concatenate([corners, corners + sides], axis=2), present)
+    raw = random_maps(random, count)
+    with stock_ops():
+        expected = owners_of(raw, targets)
+    np.testing.assert_array_equal(owners_of(raw, targets), expected)
+
+
+def test_a_tiny_object_between_priors_gets_the_nearest(either_ops):
+    raw = random_maps(np.random.default_rng(0), 1)
+    owners = owners_of(raw, targets_of([[[20.5, 20.5, 22, 22], [60, 60, 125, 125]]]))[0]
+    assert priors_of(raw)[owners == 0].tolist() == [[20, 20, 8]]
+
+
+def test_a_batch_of_background_has_a_finite_loss_that_lowers_scores(either_ops):
+    raw = random_maps(np.random.default_rng(0), 2)
+    losses = picodet_loss(raw, targets_of(np.zeros((2, 1, 4)), np.zeros((2, 1))), Loss())
+    assert losses["box"].item() == losses["dfl"].item() == 0
+    sum(losses.values()).backward()
+    gradient = raw[0].grad.numpy()
+    assert (gradient[..., :3] > 0).all() and (gradient[..., 3:] == 0).all()
+
+
+def test_none_of_400_objects_is_dropped(either_ops):
+    corners = np.mgrid[:20, :20].reshape(2, -1).T * 16 + 1.0
+    raw = random_maps(np.random.default_rng(0), 1, side=320)
+    owners = owners_of(raw, targets_of([np.concatenate([corners, corners + 13], axis=1)]))
+    assert set(owners[0]) == {-1, *range(400)}
