@@ -1,0 +1,1 @@
+"""Picture to boxes, without Paddle."""

@@ -1,0 +1,200 @@
+"""Opening an exported model: its manifest, and the fastest runtime that passes the self-test."""
+
+import contextlib
+import hashlib
+import importlib
+import importlib.util
+import platform
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from ppcommon.arrays import Array
+from ppcommon.errors import UserError, require, suggestion
+from ppcommon.files import atomic, cache_folder
+from ppcommon.progress import log
+from ppcommon.runtime.backends import Session
+from ppcommon.runtime.manifest import Manifest, parse_manifest
+from ppcommon.runtime.self_test import pattern
+from ppcommon.text import read_text
+
+
+class Format(NamedTuple):
+    suffix: str
+    runtimes: dict[str, tuple[str, str]]  # module in `backends` → the package and extra it needs
+    layout: str = "NCHW"
+    type: str = "float32"
+
+
+FORMATS = {
+    "onnx": Format(
+        ".onnx",
+        {"onnxruntime": ("onnxruntime", "export"), "openvino": ("openvino", "openvino")},
+        "NHWC",
+        "uint8",
+    ),
+    "ncnn": Format(".param", {"ncnn": ("ncnn", "export")}),
+    "paddle": Format(".pdmodel", {"paddle": ("paddle", "cpu")}),
+    "lite": Format(".nb", {"lite": ("uv", "export")}),
+}
+
+
+@dataclass(frozen=True)
+class ExportedNetwork:
+    """An export on one runtime, as the pipeline's `Network`."""
+
+    manifest: Manifest
+    runtime: str
+    session: Session
+
+    def __call__(self, pixels: Array) -> tuple[Array, Array]:
+        batch = self.manifest.input.batch or len(pixels)
+        parts = [
+            self._run(pixels[start : start + batch], batch)
+            for start in range(0, len(pixels), batch)
+        ]
+        if self.manifest.nms_inside:
+            return self._as_priors(
+                [rows for part in parts for rows in _by_picture(part, batch)][: len(pixels)]
+            )
+        boxes, scores = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        return boxes[: len(pixels)], scores[: len(pixels)]
+
+    def _run(self, pixels: Array, batch: int) -> list[Array]:
+        return self.session(
+            pixels if len(pixels) == batch else np.resize(pixels, (batch, *pixels.shape[1:]))
+        )
+
+    def _as_priors(self, pictures: list[Array]) -> tuple[Array, Array]:
+        """Each detection as a prior that scores in its own class alone."""
+        shape = len(pictures), max(map(len, pictures))
+        boxes = np.zeros((*shape, 4), np.float32)
+        scores = np.zeros((*shape, len(self.manifest.card.classes)), np.float32)
+        for index, rows in enumerate(pictures):
+            boxes[index, : len(rows)] = rows[:, 2:]
+            scores[index, np.arange(len(rows)), rows[:, 0].astype(int)] = rows[:, 1]
+        return boxes, scores
+
+    def self_test(self) -> str | None:
+        boxes, scores = self(pattern(self.manifest.card.size)[None])
+        return self.manifest.self_test.fault(boxes[0], scores[0], self.manifest.nms_inside)
+
+
+def _by_picture(outputs: list[Array], batch: int) -> list[Array]:
+    """ONNX numbers each row with its picture; Paddle counts the rows of each."""
+    if len(outputs) == 1:
+        return [outputs[0][outputs[0][:, 0] == index, 1:] for index in range(batch)]
+    rows, ends = outputs[0], np.cumsum(outputs[1])
+    return np.split(rows.reshape(-1, 6)[: ends[-1]] if ends[-1] else np.zeros((0, 6)), ends[:-1])
+
+
+def find_export(path: Path) -> Path | None:
+    """The main file of the export at `path`, a file or a folder."""
+    for kind in FORMATS.values():
+        if path.is_dir() and (path / f"model{kind.suffix}").is_file():
+            return path / f"model{kind.suffix}"
+        if path.suffix == kind.suffix and path.is_file():
+            return path
+    return None
+
+
+def manifest_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.json")
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def read_manifest(path: Path) -> Manifest:
+    """The manifest, once it is sure to belong to these files: native runtimes crash on others."""
+    beside = manifest_path(path)
+    if path.suffix == ".onnx" and not beside.is_file():
+        return parse_manifest(_backend("onnxruntime").embedded_manifest(path), path)
+    if not beside.is_file():
+        raise UserError(
+            f"{beside} is missing. Only models written by `export` can be run, with all their files."
+        )
+    manifest = parse_manifest(read_text(beside, 2**26), beside)
+    for suffixes, expected in manifest.sha256.items():
+        file = path.with_name(path.stem + suffixes)
+        if not file.is_file() or digest(file) != expected:
+            raise UserError(
+                f"{file} is missing, or is not the {manifest.precision} file for {manifest.target} that "
+                f"{manifest.converter} wrote with {beside.name}. Copy all of the export's files, or export again."
+            )
+    return manifest
+
+
+def open_export(
+    path: Path, threads: int, gpu: bool = False, runtime: str | None = None
+) -> ExportedNetwork:
+    manifest = read_manifest(path)
+    names = _candidates(manifest.format, gpu, runtime)
+    key = f"{manifest.sha256 or manifest.self_test} {names} {threads} {platform.node()}"
+    memory = cache_folder() / "fastest" / hashlib.sha256(key.encode()).hexdigest()[:24]
+    known = memory.read_text() if len(names) > 1 and memory.is_file() else None
+    passed, faults = [], []
+    for name in sorted(names, key=lambda name: name != known):
+        try:
+            network = ExportedNetwork(
+                manifest, name, _backend(name).open_session(path, manifest, threads, gpu)
+            )
+            fault = network.self_test()
+        except UserError as error:
+            fault = str(error)
+        if fault:
+            faults.append(f"{name}: {fault}")
+        elif name == known or len(names) == 1:
+            return network
+        else:
+            passed.append(network)
+    if not passed:
+        raise UserError(f"{path} failed its self-test. {'; '.join(faults)}")
+    for fault in faults:
+        log.warning("Passing over %s", fault.splitlines()[0])
+    fastest = min(passed, key=_seconds)
+    with (
+        contextlib.suppress(OSError),
+        atomic(memory) as scratch,
+    ):  # a device's home may be read-only
+        scratch.write_text(fastest.runtime)
+    return fastest
+
+
+def _candidates(format_name: str, gpu: bool, runtime: str | None) -> list[str]:
+    runtimes = FORMATS[format_name].runtimes
+    if runtime is not None and runtime not in runtimes:
+        raise UserError(
+            f"'{runtime}' does not run {format_name} exports. {suggestion(runtime, runtimes)}"
+        )
+    names = [runtime] if runtime else list(runtimes)
+    if gpu:
+        names = [name for name in names if name in ("onnxruntime", "paddle")]
+        if not names:
+            raise UserError(
+                "A GPU runs checkpoints, Paddle exports, and ONNX exports on onnxruntime."
+            )
+    installed = [name for name in names if importlib.util.find_spec(runtimes[name][0])]
+    if not installed:
+        require(*runtimes[names[0]][::-1])
+    return installed
+
+
+def _backend(name: str) -> ModuleType:
+    return importlib.import_module(f"ppcommon.runtime.backends.{name}")
+
+
+def _seconds(network: ExportedNetwork) -> float:
+    pixels, times = pattern(network.manifest.card.size)[None], []
+    while len(times) < 8 and sum(times) < 0.5:
+        began = time.perf_counter()
+        network(pixels)
+        times.append(time.perf_counter() - began)
+    return min(times)

@@ -1,0 +1,89 @@
+"""Detections for any number of pictures and videos, one at a time."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from PIL import Image
+
+from ppcommon.arrays import Array, Size
+from ppcommon.errors import UserError
+from ppcommon.files import PathLike
+from ppcommon.runtime.detections import Detections
+from ppcommon.runtime.pictures import as_picture, read_picture
+from ppcommon.runtime.pipeline import Pipeline, Selection
+from ppcommon.runtime.tiling import detect_tiled
+from ppcommon.runtime.video import Video, is_video
+from ppcommon.threads import map_ahead
+
+Source = PathLike | Array | Image.Image
+
+
+class _Prepared(NamedTuple):
+    pixels: Array | None  # None when the picture is to be tiled
+    size: Size
+    source: str
+    picture: Array | None  # None if it was decoded small
+
+
+@dataclass(frozen=True)
+class Stream:
+    pipeline: Pipeline
+    wanted: Selection
+    tile: int | None = None
+    workers: int = 0  # threads that read ahead
+    keep_pictures: bool = False  # of files; otherwise they are read again to be drawn
+
+    def one(self, source: Source) -> Detections:
+        return self._detect(self._prepare(source))
+
+    def many(
+        self, sources: Iterable[Source], on_error: Callable[[UserError], None] | None
+    ) -> Iterator[Detections]:
+        """Without `on_error`, the first unreadable source raises."""
+        for item in map_ahead(self._try_to_prepare, sources, self.workers, 2 * self.workers):
+            try:
+                if isinstance(item, UserError):
+                    raise item
+                if isinstance(item, str):
+                    yield from self._frames(item)
+                else:
+                    yield self._detect(item)
+            except UserError as error:
+                if on_error is None:
+                    raise
+                on_error(error)
+
+    def _frames(self, source: str) -> Iterator[Detections]:
+        video = Video(source)
+        for number, frame in enumerate(video.frames()):
+            yield replace(self.one(frame), source=source, frame=number, frame_rate=video.rate)
+
+    def _try_to_prepare(self, source: Source) -> _Prepared | UserError | str:
+        if isinstance(source, str | os.PathLike) and is_video(os.fspath(source)):
+            return os.fspath(source)
+        try:
+            return self._prepare(source)
+        except UserError as error:
+            return error
+
+    def _prepare(self, source: Source) -> _Prepared:
+        if isinstance(source, str | os.PathLike):
+            picture, size = read_picture(source, None if self.tile else self.pipeline.card.size)
+            name, keep = os.fspath(source), self.keep_pictures and picture.shape[:2] == size
+        else:
+            picture = as_picture(source)
+            size, name, keep = picture.shape[:2], "", True
+        if self.tile:
+            return _Prepared(None, size, name, picture)
+        return _Prepared(self.pipeline.preprocess(picture), size, name, picture if keep else None)
+
+    def _detect(self, item: _Prepared) -> Detections:
+        if item.pixels is not None:
+            found = self.pipeline.detect(item.pixels, item.size, self.wanted)
+        else:
+            assert item.picture is not None and self.tile
+            found = detect_tiled(self.pipeline, item.picture, self.tile, self.wanted)
+        kept = item.picture if self.keep_pictures or not item.source else None
+        return replace(found, source=item.source, picture=kept)
