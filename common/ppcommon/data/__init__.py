@@ -1,0 +1,1 @@
+"""Labelled pictures: reading, checking, augmenting and batching."""

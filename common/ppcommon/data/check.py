@@ -1,0 +1,176 @@
+"""What a user should know about a data set before training on it."""
+
+import hashlib
+import math
+from collections import defaultdict
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppcommon.arrays import Array, Size
+from ppcommon.config import MAX_SIDE
+from ppcommon.data.dataset import Dataset, Problem, Sample
+from ppcommon.data.reading import unreadable
+from ppcommon.errors import UserError
+from ppcommon.progress import bar, log
+from ppcommon.runtime.drawing import draw_boxes, fit, sheet
+from ppcommon.runtime.pictures import read_picture
+from ppcommon.threads import cores, map_ahead
+
+SMALL_OBJECT = 8  # pixels after resizing: the finest stride
+_THUMBNAIL = 400
+
+
+@dataclass(frozen=True)
+class Check:
+    data: Dataset  # without the pictures that cannot be decoded
+    size: Size
+
+    def object_sizes(self) -> Array:
+        """Each object's shorter side, once its picture is stretched to the input's size."""
+        samples = self._samples()
+        boxes = np.concatenate([sample.objects["box"] for sample in samples])
+        extents = np.repeat(
+            [s.size[::-1] for s in samples], [len(s.objects) for s in samples], axis=0
+        )
+        return ((boxes[:, 2:] - boxes[:, :2]) * self.size[::-1] / extents).min(axis=1)
+
+    def advice(self) -> list[str]:
+        sizes, lines = self.object_sizes(), []
+        height, width = np.median([sample.size for sample in self._samples()], axis=0)
+        stretch = (width / height) / (self.size[1] / self.size[0])
+        if not 0.5 < stretch < 2:
+            shaped = _rounded(self.size[0] / math.sqrt(stretch), self.size[1] * math.sqrt(stretch))
+            lines.append(
+                f"Pictures are typically {width:.0f} wide and {height:.0f} high. --size {shaped} keeps their shape."
+            )
+        if len(sizes) and (share := (sizes < SMALL_OBJECT).mean()) > 0.25:
+            factor = min(
+                SMALL_OBJECT / np.quantile(sizes, 0.25),
+                max(height / self.size[0], width / self.size[1]),
+            )
+            larger = _rounded(self.size[0] * factor, self.size[1] * factor)
+            remedy = (
+                f" Try --size {larger}, or train on crops and use `predict --tile`."
+                if factor > 1
+                else ""
+            )
+            lines.append(
+                f"{share:.0%} of the objects are under {SMALL_OBJECT} pixels at {_rounded(*self.size)}.{remedy}"
+            )
+        return lines
+
+    def to_dict(self) -> dict[str, Any]:
+        data, sizes = self.data, self.object_sizes()
+        quantiles = (
+            np.quantile(sizes, [0.05, 0.25, 0.5, 0.95]).round(1).tolist() if len(sizes) else []
+        )
+        splits = {}
+        for name, split in data.splits.items():
+            ids = np.concatenate([sample.objects["class_id"] for sample in split.samples])
+            counts = dict(
+                zip(
+                    data.classes,
+                    np.bincount(ids, minlength=len(data.classes)).tolist(),
+                    strict=True,
+                )
+            )
+            splits[name] = {"images": len(split.samples), "boxes": len(ids), "by_class": counts}
+        return {
+            "format": data.format,
+            "images": len(self._samples()),
+            "boxes": len(sizes),
+            "classes": list(data.classes),
+            "splits": splits,
+            "input_size": list(self.size),
+            "object_size_percentiles": dict(zip(("5", "25", "50", "95"), quantiles, strict=False)),
+            "advice": self.advice(),
+            "problems": [asdict(problem) for problem in data.problems],
+        }
+
+    def sheet(self) -> Array:
+        """Sixteen pictures from across the data set with their boxes, as BGR."""
+        samples, pictures = self._samples(), []
+        for index in np.unique(np.linspace(0, len(samples) - 1, 16).astype(int)):
+            sample = samples[index]
+            picture = fit(read_picture(sample.path, (_THUMBNAIL, _THUMBNAIL))[0], _THUMBNAIL)
+            boxes, ids = (
+                sample.objects["box"] * (_THUMBNAIL / max(sample.size)),
+                sample.objects["class_id"],
+            )
+            pictures.append(draw_boxes(picture, boxes, ids, [self.data.classes[i] for i in ids]))
+        return sheet(pictures)
+
+    def _samples(self) -> list[Sample]:
+        return [sample for split in self.data.splits.values() for sample in split.samples]
+
+
+def check(data: Dataset, size: Size, most_decoded: float = math.inf) -> Check:
+    """With more pictures than `most_decoded`, their headers, already read, have to do."""
+    paths = list({sample.path: None for split in data.splits.values() for sample in split.samples})
+    prints: dict[str, object] = {path: path for path in paths}
+    if len(paths) <= most_decoded:
+        with bar(
+            "checking", len(paths), iterable=map_ahead(_fingerprint, paths, cores(), 64)
+        ) as results:
+            prints = dict(zip(paths, results, strict=True))
+    broken = {path: result for path, result in prints.items() if isinstance(result, Problem)}
+    kept = {
+        name: [s for s in split.samples if s.path not in broken]
+        for name, split in data.splits.items()
+    }
+    splits = {
+        name: replace(data.splits[name], samples=samples)
+        for name, samples in kept.items()
+        if samples
+    }
+    if not splits:
+        raise UserError(f"None of the pictures of {data.root} can be decoded.")
+    first: dict[object, tuple[str, str]] = {}
+    shared = []
+    for name, samples in kept.items():
+        for sample in samples:
+            other, path = first.setdefault(prints[sample.path], (name, sample.path))
+            if other != name:
+                shared.append(
+                    Problem(
+                        "shared between splits", sample.path, f"in {name}, and in {other} as {path}"
+                    )
+                )
+    return Check(
+        replace(data, splits=splits, problems=[*data.problems, *broken.values(), *shared]), size
+    )
+
+
+def _fingerprint(path: str) -> bytes | Problem:
+    try:
+        read_picture(path, (1, 1))
+    except UserError as error:
+        return unreadable(path, error)
+    return hashlib.sha256(Path(path).read_bytes()).digest()
+
+
+def _rounded(height: float, width: float) -> str:
+    height, width = (min(MAX_SIDE, 32 * math.ceil(side / 32)) for side in (height, width))
+    return f"{height}" if height == width else f"{height}x{width}"
+
+
+def problem_lines(problems: list[Problem], most: int) -> list[str]:
+    by_kind = defaultdict(list)
+    for problem in problems:
+        by_kind[problem.kind].append(problem)
+    lines = []
+    for kind, found in by_kind.items():
+        lines.append(f"{kind}: {len(found)}")
+        lines += [f"  {problem.file}: {problem.detail}" for problem in found[:most]]
+        lines += [f"  and {len(found) - most} more"] if len(found) > most else []
+    return lines
+
+
+def announce(data: Dataset) -> None:
+    splits = ", ".join(f"{name} {len(split.samples)}" for name, split in data.splits.items())
+    log.info("%s: %s, %d classes; pictures: %s.", data.root, data.format, len(data.classes), splits)
+    for line in problem_lines(data.problems, 3):
+        log.warning("%s", line)

@@ -1,0 +1,108 @@
+"""The one type that every data format is read into."""
+
+import zlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ppcommon.arrays import Array, Size
+from ppcommon.errors import UserError
+
+OBJECT = np.dtype(
+    [
+        ("box", np.float32, 4),
+        ("class_id", np.int32),
+        ("area", np.float32),  # as the labels state it, for COCO's size ranges; else the box's
+        ("crowd", np.bool_),  # neither trained on nor counted
+        ("difficult", np.bool_),  # trained on, but not counted
+    ]
+)
+UNSPLIT = "all"
+HELD_OUT_SHARE = 0.15
+MAX_HELD_OUT = 2000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    path: str
+    size: Size
+    objects: Array  # of OBJECT, in the upright picture's pixels
+    image_id: int | str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that was repaired or left out."""
+
+    kind: str
+    file: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    classes: tuple[str, ...]
+    samples: list[Sample]
+    category_ids: dict[str, int] = field(default_factory=dict)  # the format's own, by class
+
+    def boxes(self) -> int:
+        return sum(len(sample.objects) for sample in self.samples)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    format: str
+    classes: tuple[str, ...]
+    splits: dict[str, Split]
+    problems: list[Problem]
+    label_files: list[Path]
+
+    def split(self, name: str | None = None) -> Split:
+        """The split of that name; by default `val`, else `test`, else the only one."""
+        for candidate in (
+            [{"valid": "val"}.get(name, name)] if name else ["val", "test", *self.splits]
+        ):
+            if candidate in self.splits:
+                return self.splits[candidate]
+        raise UserError(f"{self.root} has no split '{name}'. It has: {', '.join(self.splits)}.")
+
+    def training(self) -> Split:
+        """The split to train on: `train`, or the only one."""
+        return self.split(None if len(self.splits) == 1 else "train")
+
+    def validation(self) -> Split | None:
+        """`val`, else `test`, if it has labels and is not the split being trained on."""
+        others = [self.splits.get(name) for name in ("val", "test") if len(self.splits) > 1]
+        return next((split for split in others if split and split.boxes()), None)
+
+    def name_of(self, sample: Sample) -> str:
+        """A name that stays the same when the data set is moved."""
+        path = Path(sample.path)
+        return (
+            path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
+        )
+
+    def hold_out(self, seed: int) -> tuple[Split, Split]:
+        """Cut the training split in two, by a seeded hash of the pictures' names."""
+        whole = self.training()
+        ranked = sorted(whole.samples, key=lambda s: _rank(self.name_of(s), seed))
+        labelled = [sample for sample in ranked if len(sample.objects)]
+        if len(labelled) < 2:
+            raise UserError(f"{self.root} has fewer than two pictures with objects.")
+        count = min(MAX_HELD_OUT, max(1, round(HELD_OUT_SHARE * len(ranked))))
+        # Each side gets at least one picture with objects.
+        held = {
+            labelled[0],
+            *[s for s in ranked if s not in (labelled[0], labelled[-1])][: count - 1],
+        }
+        return (
+            replace(whole, name="train", samples=[s for s in whole.samples if s not in held]),
+            replace(whole, name="held-out", samples=[s for s in whole.samples if s in held]),
+        )
+
+
+def _rank(name: str, seed: int) -> float:
+    return np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))]).random()

@@ -1,0 +1,116 @@
+"""COCO: one JSON file per split."""
+
+import math
+from pathlib import Path
+
+import msgspec
+
+from ppcommon.data.formats.sniff import mentions
+from ppcommon.data.labels import Entry, Labels, Mark, enclosing, stated_size
+from ppcommon.data.listing import Listing
+from ppcommon.errors import UserError
+from ppcommon.text import read_json
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: int | float | str
+    file_name: str
+    height: float | None = None
+    width: float | None = None
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: int | float | str
+    category_id: int
+    bbox: tuple[float, ...] | None = None
+    area: float | None = None
+    iscrowd: int | bool | None = 0
+    # Most of a real file's bytes, and left unparsed unless there is no box.
+    segmentation: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _Category(msgspec.Struct):
+    id: int
+    name: str | int
+    supercategory: str | None = None
+
+
+class _File(msgspec.Struct):
+    images: list[_Image]
+    categories: list[_Category]
+    annotations: list[_Annotation] | None = None
+
+
+def find(listing: Listing) -> list[Path]:
+    files = listing.offered(".json")
+    # The official download also has captions and keypoints for the same pictures.
+    others = ("captions_", "person_keypoints_", "panoptic_", "stuff_")
+    if any(file.name.startswith("instances_") for file in files):
+        files = [file for file in files if not file.name.startswith(others)]
+    return [file for file in files if mentions(file, '"images"', '"categories"')]
+
+
+def read(files: list[Path], listing: Listing) -> Labels:
+    labels = Labels()
+    for path in sorted(files, key=lambda file: listing.split_of(file, by_name=True) != "train"):
+        _read_file(path, listing, labels)
+    return labels
+
+
+def _read_file(path: Path, listing: Listing, labels: Labels) -> None:
+    content = read_json(path, _File)
+    annotations = content.annotations or []
+    split = listing.split_of(path, by_name=True)
+    names = _class_names(path, content.categories, {a.category_id for a in annotations})
+    labels.classes += names.values()
+    labels.category_ids.setdefault(split, {}).update({name: id_ for id_, name in names.items()})
+    entries = {}
+    for image in content.images:
+        picture = listing.locate(image.file_name, path)
+        size = stated_size(image.height, image.width)
+        id_ = int(image.id) if isinstance(image.id, float) else image.id
+        entries[str(id_)] = Entry(path, image.file_name, picture, split, [], size, image_id=id_)
+    if len(entries) < len(content.images):
+        raise UserError(f"{path}: two images have the same id.")
+    for number, annotation in enumerate(annotations, 1):
+        id_ = annotation.image_id  # type: ignore[assignment]
+        entry = entries.get(str(int(id_) if isinstance(id_, float) else id_))
+        label = names.get(annotation.category_id)
+        if entry is None or label is None:
+            unknown = f"image {id_}" if entry is None else f"category {annotation.category_id}"
+            raise UserError(f"{path}: annotation {number} names {unknown}, which is not listed.")
+        if box := _box(annotation, path, number):
+            entry.marks.append(Mark(label, box, bool(annotation.iscrowd), area=annotation.area))
+        else:
+            labels.skip_shape(path, label, "shape without a bbox")
+    labels.entries += entries.values()
+
+
+def _class_names(path: Path, categories: list[_Category], used: set[int]) -> dict[int, str]:
+    if len({category.id for category in categories}) < len(categories):
+        raise UserError(f"{path}: two categories have the same id.")
+    # Roboflow lists the project itself as an unused parent of the real classes.
+    children: dict[str | None, set[int]] = {}
+    for category in categories:
+        children.setdefault(category.supercategory, set()).add(category.id)
+    return {
+        category.id: str(category.name).strip()
+        for category in sorted(categories, key=lambda category: category.id)
+        if category.id in used or not children.get(str(category.name), set()) - {category.id}
+    }
+
+
+def _box(
+    annotation: _Annotation, path: Path, number: int
+) -> tuple[float, float, float, float] | None:
+    if annotation.bbox:
+        if len(annotation.bbox) != 4 or not math.isfinite(sum(annotation.bbox)):
+            raise UserError(f"{path}: annotation {number}'s bbox is not x, y, width and height.")
+        x, y, width, height = annotation.bbox
+        return x, y, x + width, y + height
+    try:
+        polygons = msgspec.json.decode(annotation.segmentation, type=list[list[float]])
+    except msgspec.ValidationError:
+        return None
+    points = [value for polygon in polygons for value in polygon]
+    return enclosing(points[::2], points[1::2]) if len(points) >= 4 else None

@@ -1,0 +1,16 @@
+"""Telling label files from other files by a word in them, without parsing each one twice."""
+
+import json
+import mmap
+from pathlib import Path
+
+
+def mentions(path: Path, *words: str) -> bool:
+    """Whether the text file holds all of `words`."""
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        encoding = json.detect_encoding(data[:4])
+        # Leaving out the byte-order mark and outer zeros makes the word match in either order.
+        mark = len("".encode(encoding))
+        return all(data.find(word.encode(encoding)[mark:].strip(b"\0")) >= 0 for word in words)
