@@ -1,0 +1,75 @@
+"""A model's tensors, moved into one buffer.
+
+A small detector has some 600 tensors. Held flat, the optimiser, clipping, the moving average and
+the exchange between devices are one call each, not one per tensor.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+
+import paddle
+from paddle import Tensor
+from paddle.base.framework import EagerParamBase
+
+from ppcommon.arrays import Array
+from ppcommon.layers.model import Model
+
+_ALIGNMENT = 64  # floats; GPU kernels want aligned weights
+
+
+class FlatState:
+    """`values` holds the decayed parameters, the other parameters, and then the statistics."""
+
+    def __init__(self, model: Model, decays: Callable[[str], bool]) -> None:
+        parameters = dict(model.named_parameters())
+        groups = [
+            [tensor for name, tensor in parameters.items() if decays(name)],
+            [tensor for name, tensor in parameters.items() if not decays(name)],
+            [tensor for name, tensor in model.state_dict().items() if name not in parameters],
+        ]
+        decayed_end, trained_end, end = accumulate(sum(map(_room, group)) for group in groups)
+        self.values = paddle.zeros([end])
+        self.gradients = paddle.zeros([trained_end])
+        self.statistics = self.values._slice(trained_end, end)
+        self._move_in(tensor for group in groups for tensor in group)
+        self.decayed = self._as_parameter(0, decayed_end)
+        self.undecayed = self._as_parameter(decayed_end, trained_end)
+
+    def _move_in(self, tensors: Iterable[Tensor]) -> None:
+        start = 0
+        for tensor in tensors:
+            overwrite(self.values._slice(start, start + _length(tensor)), tensor.detach().flatten())
+            self._attach(tensor, start)
+            start += _room(tensor)
+
+    def _attach(self, tensor: Tensor, start: int) -> None:
+        """Point a tensor, and its gradient, at the buffers. Paddle's own sharding does the same."""
+
+        def window(buffer: Tensor) -> Tensor:
+            part = buffer._slice(start, start + _length(tensor))
+            part.get_tensor()._set_dims(tensor.shape)
+            return part
+
+        tensor.get_tensor()._share_data_with(window(self.values).get_tensor())
+        if isinstance(tensor, EagerParamBase):
+            tensor._copy_gradient_from(window(self.gradients))
+
+    def _as_parameter(self, start: int, end: int) -> Tensor:
+        parameter = paddle.create_parameter([end - start], "float32", is_bias=True)
+        self._attach(parameter, start)
+        return parameter
+
+
+def overwrite(target: Tensor, source: Tensor | Array) -> None:
+    """Copy into `target`'s own memory, so that every view of it sees the change."""
+    with paddle.no_grad():
+        target[:] = source if isinstance(source, Tensor) else paddle.to_tensor(source)
+
+
+def _length(tensor: Tensor) -> int:
+    return math.prod(tensor.shape)
+
+
+def _room(tensor: Tensor) -> int:
+    return -(-_length(tensor) // _ALIGNMENT) * _ALIGNMENT

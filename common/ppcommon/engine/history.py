@@ -1,0 +1,61 @@
+"""The figures of each finished epoch."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+
+@dataclass(frozen=True)
+class Epoch:
+    number: int
+    losses: dict[str, float]
+    rate: float
+    pictures: int
+    seconds: float
+    seconds_waiting: float  # for the loader
+    ap: float | None = None
+    ap50: float | None = None
+
+    def columns(self) -> dict[str, float | None]:
+        return {
+            "epoch": self.number,
+            **{f"loss/{name}": value for name, value in self.losses.items()},
+            "AP": self.ap,
+            "AP50": self.ap50,
+            "rate": self.rate,
+            "seconds": self.seconds,
+            "seconds_waiting_for_data": self.seconds_waiting,
+        }
+
+
+@dataclass
+class History:
+    epochs: list[Epoch] = field(default_factory=list)
+
+    @classmethod
+    def from_rows(cls, rows: list[dict[str, Any]]) -> "History":
+        return cls(msgspec.convert(rows, list[Epoch]))
+
+    def best(self) -> Epoch | None:
+        """The epoch of the highest AP; among equals, the latest."""
+        scored = [epoch for epoch in self.epochs if epoch.ap is not None]
+        return max(reversed(scored), key=lambda epoch: epoch.ap or 0.0, default=None)
+
+    def epochs_since_best(self) -> int:
+        """Counted up to the latest evaluation, since nothing is known of the epochs after it."""
+        best = self.best()
+        return max(e.number for e in self.epochs if e.ap is not None) - best.number if best else 0
+
+    def describe_last(self, planned: int) -> str:
+        last = self.epochs[-1]
+        parts = [
+            f"epoch {last.number:>{len(str(planned))}}/{planned}",
+            *(f"{name} {value:.3f}" for name, value in last.losses.items()),
+            f"{last.pictures / last.seconds:.1f} pictures/s",
+            f"({last.seconds_waiting / last.seconds:.0%} waiting for data)",
+        ]
+        if last.ap is not None and last.ap50 is not None:
+            mark = " *" if self.best() is last else ""
+            parts.append(f"AP {100 * last.ap:.1f}  AP50 {100 * last.ap50:.1f}{mark}")
+        return "  ".join(parts)

@@ -1,0 +1,83 @@
+"""A recipe made definite for one data set, batch and number of devices."""
+
+import math
+from dataclasses import dataclass
+
+from ppcommon.config import Recipe
+
+# Fine-tuning shows this many pictures, within these bounds on epochs.
+_PICTURES = 12_000
+_FEWEST_EPOCHS, _MOST_EPOCHS = 12, 150
+_FROM_SCRATCH = 3  # times as long
+_EVALUATION_COST = 3  # evaluating a picture, in tenths of training on one
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    epochs: int
+    batch: int  # pictures in one pass on one device
+    accumulate: int  # passes in one step
+    devices: int
+    steps_per_epoch: int
+    evaluate_every: int  # epochs
+
+    @property
+    def total_batch(self) -> int:
+        return self.batch * self.accumulate * self.devices
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+    @property
+    def peak_rate(self) -> float:
+        """SGD's rate follows the total batch, and AdamW's its square root."""
+        ratio = self.total_batch / self.recipe.total_batch
+        return self.recipe.rate * (ratio if self.recipe.optimiser == "sgd" else math.sqrt(ratio))
+
+    @property
+    def warmup_steps(self) -> int:
+        """The recipe's, counted in pictures; never more than a tenth of the run."""
+        stated = self.recipe.warmup_steps
+        wanted = 100 if stated is None else stated * self.recipe.total_batch / self.total_batch
+        return min(round(wanted), self.steps // 10)
+
+    def stretched(self, epoch: int) -> float:
+        """One of the recipe's epochs, in a run that may be longer or shorter than the recipe's."""
+        return epoch * self.epochs / (self.recipe.epochs or self.epochs)
+
+    def rate(self, step: int) -> float:
+        recipe, warmup = self.recipe, self.warmup_steps
+        if step < warmup:
+            return self.peak_rate * (recipe.warmup_from + (1 - recipe.warmup_from) * step / warmup)
+        if recipe.drops:
+            epoch = step / self.steps_per_epoch
+            return self.peak_rate * 0.1 ** sum(
+                epoch >= self.stretched(drop) for drop in recipe.drops
+            )
+        end = self.stretched(recipe.cosine_epochs) if recipe.cosine_epochs else self.epochs
+        done = (step - warmup) / max(1, end * self.steps_per_epoch - warmup)
+        return self.peak_rate * (1 + math.cos(math.pi * min(done, 1))) / 2
+
+
+def make_plan(
+    recipe: Recipe,
+    pictures: int,
+    validation_pictures: int,
+    *,
+    epochs: int | None = None,
+    batch: int | None = None,
+    accumulate: int = 1,
+    devices: int = 1,
+    from_scratch: bool = False,
+) -> Plan:
+    batch = batch or max(1, recipe.total_batch // recipe.devices)
+    # Never more than the data has; but BatchNorm needs two pictures on the smallest maps.
+    batch = min(batch, max(2, math.ceil(pictures / (devices * accumulate))))
+    derived = min(max(math.ceil(_PICTURES / pictures), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    epochs = epochs or recipe.epochs or derived * (_FROM_SCRATCH if from_scratch else 1)
+    steps = math.ceil(pictures / (batch * devices * accumulate))
+    # Evaluation gets about a tenth of the time, and at least five turns.
+    every = max(1, min(round(_EVALUATION_COST * validation_pictures / pictures), epochs // 5))
+    return Plan(recipe, epochs, batch, accumulate, devices, steps, every)

@@ -1,0 +1,68 @@
+"""The folder that a run writes to."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import filelock
+
+from ppcommon.data.loader import Batch
+from ppcommon.engine.history import History
+from ppcommon.errors import UserError
+from ppcommon.files import atomic
+from ppcommon.runtime.drawing import draw_boxes, sheet
+from ppcommon.runtime.pictures import write_picture
+from ppcommon.runtime.sources import mark_as_output
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def best(self) -> Path:
+        return self.path / "best.safetensors"
+
+    @property
+    def last(self) -> Path:
+        return self.path / "last.safetensors"
+
+    @contextmanager
+    def claimed(self, resume: bool) -> Iterator[None]:
+        """Hold the folder for this run alone. The system frees the lock when the process dies."""
+        mark_as_output(self.path)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"Another run is using {self.path}. Choose another --out.") from None
+        try:
+            if not resume and (self.best.exists() or self.last.exists()):
+                raise UserError(
+                    f"{self.path} already holds a run. Add --resume, or choose another --out."
+                )
+            for leftover in self.path.glob(".*.partial"):
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def show_batch(self, batch: Batch, classes: Sequence[str]) -> None:
+        pictures = []
+        for pixels, boxes, class_ids, weights in list(zip(*batch, strict=True))[:16]:
+            real = class_ids[weights > 0]
+            picture = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+            pictures.append(
+                draw_boxes(picture, boxes[weights > 0], real, [classes[i] for i in real])
+            )
+        write_picture(self.path / "batch.jpg", sheet(pictures))
+
+    def record(self, history: History) -> None:
+        rows = [epoch.columns() for epoch in history.epochs]
+        with atomic(self.path / "history.csv") as scratch, scratch.open("w", newline="") as file:
+            writer = csv.DictWriter(file, list({key: None for row in rows for key in row}))
+            writer.writeheader()
+            writer.writerows(rows)
