@@ -1,0 +1,118 @@
+"""ONNX. The input is uint8 NHWC, as cameras and decoders give it."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from ppcommon.export.formats.onnx_nms import append_nms
+from ppcommon.export.formats.onnx_writer import OnnxWriter
+from ppcommon.export.graph import Graph, Node
+from ppcommon.ops.activation import Activation
+from ppcommon.runtime.manifest import Manifest
+
+PRECISIONS = ("fp32",)
+ANY_BATCH = HAS_NMS = True
+
+_PLAIN = {
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "minimum": "Min",
+    "mean": "GlobalAveragePool",
+    "sigmoid": "Sigmoid",
+    "softmax": "Softmax",
+    "exp": "Exp",
+}
+
+
+def converter() -> str:
+    return f"onnx {onnx.__version__}"
+
+
+def write(graph: Graph, manifest: Manifest, path: Path) -> None:
+    model = to_onnx(graph)
+    # Inside the file too, so that it still works when copied alone.
+    helper.set_model_props(model, {"manifest": msgspec.json.encode(manifest).decode()})
+    path.write_bytes(model.SerializeToString())
+
+
+def to_onnx(graph: Graph) -> Any:
+    writer, values = OnnxWriter(), {}
+    for node in graph.nodes:
+        values[node] = _emit(writer, node, *(values[source] for source in node.inputs))
+    batch = graph.batch or "batch"
+    outputs = {node.name: (values[node], [batch, *node.shape]) for node in graph.outputs}
+    if graph.nms:
+        rows = append_nms(writer, *(values[node] for node in graph.outputs), graph)
+        outputs = {"detections": (rows, ["found", 7])}
+    for name, (value, _) in outputs.items():
+        writer.nodes.append(helper.make_node("Identity", [value], [name]))
+    body = helper.make_graph(
+        writer.nodes,
+        "detector",
+        [
+            helper.make_tensor_value_info(
+                "image", TensorProto.UINT8, [batch, *graph.input.shape[1:], 3]
+            )
+        ],
+        [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+            for name, (_, shape) in outputs.items()
+        ],
+        [numpy_helper.from_array(array, name) for name, array in writer.constants.items()],
+    )
+    opset = 19 if any(node.kind == "deform_conv" for node in graph.nodes) else 14
+    return helper.make_model_gen_version(body, opset_imports=[helper.make_opsetid("", opset)])
+
+
+def _emit(add: OnnxWriter, node: Node, *inputs: str) -> str:
+    match node.kind:
+        case "input":
+            return add("Cast", add("Transpose", node.name, perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
+        case "constant":
+            return add.constant(node["values"][None])
+        case "shift":
+            return add("Add", *inputs, node["values"].reshape(1, -1, 1, 1))
+        case "conv":
+            window = _window(node["weight"].shape[2], node["stride"])
+            y = add("Conv", *inputs, node["weight"], node["bias"], group=node["groups"], **window)
+            return _activate(add, y, node["activation"])
+        case "activate":
+            return _activate(add, inputs[0], node["activation"])
+        case "hard_sigmoid":
+            return add("HardSigmoid", *inputs, alpha=node["slope"], beta=0.5)
+        case "max_pool":
+            return add("MaxPool", *inputs, **_window(node["kernel"], node["stride"]))
+        case "upsample":
+            modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+            return add("Resize", *inputs, "", np.array([1, 1, 2, 2], np.float32), **modes)
+        case "concat":
+            return add("Concat", *inputs, axis=node["axis"] + 1)
+        case "slice":
+            return add("Slice", *inputs, [node["start"]], [node["stop"]], [node["axis"] + 1])
+        case "reshape":
+            return add("Reshape", *inputs, [0, *node.shape])
+        case "transpose":
+            return add("Transpose", *inputs, perm=[0, 2, 1])
+        case "weighted_sum":
+            return add("MatMul", *inputs, node["weights"][:, None])
+    return add(_PLAIN[node.kind], *inputs)
+
+
+def _window(kernel: int, stride: int) -> dict[str, list[int]]:
+    return {"kernel_shape": [kernel] * 2, "strides": [stride] * 2, "pads": [kernel // 2] * 4}
+
+
+def _activate(add: OnnxWriter, x: str, activation: Activation) -> str:
+    match activation.kind:
+        case "relu":
+            return add("Relu", x)
+        case "leaky":
+            return add("LeakyRelu", x, alpha=activation.slope)
+        case "hswish":
+            return add("HardSwish", x)
+    return x

@@ -1,0 +1,206 @@
+"""Records a model's ops as a deployable graph, with BatchNorm and normalisation folded in.
+
+Each public method stands for the op of the same name in `ppcommon.ops`.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain
+
+import numpy as np
+from paddle import Tensor
+
+from ppcommon.arrays import Array, Size
+from ppcommon.config import Nms
+from ppcommon.export.graph import Graph, Node, in_order, make_node
+from ppcommon.export.symbol import Gathered, MapSymbol, RowSymbol, cut, padded
+from ppcommon.layers.model import Model
+from ppcommon.ops.activation import LINEAR, RELU, Activation
+from ppcommon.ops.norm import EPSILON, Norm
+
+
+def record(model: Model, size: Size, batch: int | None = 1, nms: Nms | None = None) -> Graph:
+    image = Node("input", [], (3, *size), name="image")
+    model.eval()
+    boxes, scores = (rows.node for rows in model.decode(model(Recorder().map(image, range(3)))))
+    if nms is not None:  # as postprocessing does before its own NMS
+        limits = constant(np.tile(np.array(size[::-1] * 2), (boxes.shape[0], 1)))
+        boxes = make_node("minimum", [make_node("activate", [boxes], activation=RELU), limits])
+    boxes.name, scores.name = "boxes", "scores"
+    return Graph(in_order([boxes, scores]), image, [boxes, scores], batch, nms)
+
+
+class Recorder:
+    def map(self, node: Node, places: Iterable[int]) -> MapSymbol:
+        return MapSymbol(self, [(node, int(place)) for place in places])
+
+    def standardise(self, x: MapSymbol, mean: Sequence[float], std: Sequence[float]) -> MapSymbol:
+        # Taken into the bias, the mean would be wrong along the zero-padded borders.
+        centred = make_node("shift", [x.exact()], values=-np.array(mean, np.float32))
+        return replace(self.map(centred, range(3)), pending_scale=1 / np.array(std))
+
+    def conv(
+        self,
+        x: MapSymbol,
+        weight: Tensor,
+        *,
+        stride: int = 1,
+        bias: Tensor | None = None,
+        norm: Norm | None = None,
+        activation: Activation = LINEAR,
+    ) -> MapSymbol:
+        return self._conv(x, *_folded(weight, bias, norm), stride, activation, pad=norm is not None)
+
+    def _conv(
+        self,
+        x: MapSymbol,
+        kernel: Array,
+        bias: Array,
+        stride: int,
+        activation: Activation,
+        pad: bool,
+    ) -> MapSymbol:
+        source, outputs = x.gathered, len(kernel)
+        if x.pending_scale is not None:
+            kernel = kernel * x.pending_scale[:, None, None]
+        if kernel.shape[1] < len(x.channels):
+            kernel, bias, places = source.spread(kernel, 0), source.spread(bias, 0), source.places
+        else:
+            extra = padded(outputs) - outputs if pad else 0
+            kernel = np.pad(source.spread(kernel, 1), [(0, extra), (0, 0), (0, 0), (0, 0)])
+            bias, places = np.pad(bias, (0, extra)), np.arange(outputs)
+        return self.map(_conv_node(source.node, kernel, bias, stride, activation), places)
+
+    def squeeze_excite(
+        self,
+        x: MapSymbol,
+        down: Tensor,
+        down_bias: Tensor,
+        up: Tensor,
+        up_bias: Tensor,
+        slope: float,
+    ) -> MapSymbol:
+        source = x.gathered
+        means = self.global_mean(x)
+        hidden = self._conv(means, down.numpy(), down_bias.numpy(), 1, RELU, pad=True).gathered
+        kernel = source.spread(hidden.spread(up.numpy(), 1), 0)
+        logits = _conv_node(hidden.node, kernel, source.spread(up_bias.numpy(), 0), 1, LINEAR)
+        gate = make_node("hard_sigmoid", [logits], slope=slope)
+        return self.map(make_node("multiply", [source.node, gate]), source.places)
+
+    def global_mean(self, x: MapSymbol) -> MapSymbol:
+        return self._spatial("mean", x, (1, 1))
+
+    def max_pool(self, x: MapSymbol, kernel: int, stride: int) -> MapSymbol:
+        return self._spatial(
+            "max_pool", x, _strided(x.shape[1:3], stride), kernel=kernel, stride=stride
+        )
+
+    def upsample(self, x: MapSymbol) -> MapSymbol:
+        return self._spatial("upsample", x, [2 * side for side in x.shape[1:3]])
+
+    def _spatial(
+        self, kind: str, x: MapSymbol, size: Sequence[int], **attributes: object
+    ) -> MapSymbol:
+        node, places = x.gathered
+        return self.map(make_node(kind, [node], (node.shape[0], *size), **attributes), places)
+
+    def activate(self, x: MapSymbol, activation: Activation) -> MapSymbol:
+        return (
+            x
+            if activation == LINEAR
+            else self._spatial("activate", x, x.shape[1:3], activation=activation)
+        )
+
+    def add(self, a: MapSymbol, b: MapSymbol) -> MapSymbol:
+        return self._pairwise("add", a.gathered, b.gathered)
+
+    def _pairwise(self, kind: str, a: Gathered, b: Gathered) -> MapSymbol:
+        assert (a.places == b.places).all() and a.node.shape[0] == b.node.shape[0]
+        return self.map(make_node(kind, [a.node, b.node]), a.places)
+
+    def join(self, maps: list[MapSymbol]) -> MapSymbol:
+        return MapSymbol(self, [channel for x in maps for channel in x.channels])
+
+    def halves(self, x: MapSymbol) -> list[MapSymbol]:
+        half = len(x.channels) // 2
+        return [MapSymbol(self, x.channels[:half]), MapSymbol(self, x.channels[half:])]
+
+    def interleave(self, even: MapSymbol, odd: MapSymbol) -> MapSymbol:
+        return MapSymbol(self, list(chain(*zip(even.channels, odd.channels, strict=True))))
+
+    def from_maps(self, maps: list[MapSymbol]) -> RowSymbol:
+        channels = maps[0].shape[3]
+        flat = [
+            make_node("reshape", [x.exact()], (channels, math.prod(x.shape[1:3]))) for x in maps
+        ]
+        count = sum(node.shape[1] for node in flat)
+        joined = make_node("concat", flat, (channels, count), axis=1)
+        return RowSymbol(self, make_node("transpose", [joined], (count, channels)))
+
+    def regroup(self, rows: RowSymbol, width: int) -> RowSymbol:
+        return self._rows("reshape", rows, (math.prod(rows.node.shape) // width, width))
+
+    def split(self, rows: RowSymbol, widths: list[int]) -> list[RowSymbol]:
+        ends = zip(accumulate(widths), widths, strict=True)
+        return [RowSymbol(self, cut(rows.node, 1, end - width, end)) for end, width in ends]
+
+    def concat(self, parts: list[RowSymbol]) -> RowSymbol:
+        shape = parts[0].shape[1], sum(part.shape[2] for part in parts)
+        return RowSymbol(self, make_node("concat", [part.node for part in parts], shape, axis=1))
+
+    def sigmoid(self, rows: RowSymbol) -> RowSymbol:
+        return self._rows("sigmoid", rows)
+
+    def affine(self, rows: RowSymbol, scale: Array, shift: Array) -> RowSymbol:
+        node = rows.node
+        for kind, values in (("multiply", scale), ("add", shift)):
+            if values.any():
+                node = make_node(kind, [node, constant(values)])
+        return RowSymbol(self, node)
+
+    def expectation(self, rows: RowSymbol) -> RowSymbol:
+        count, bins = rows.node.shape
+        return self._rows(
+            "weighted_sum",
+            self._rows("softmax", rows),
+            (count, 1),
+            weights=np.arange(bins, dtype=np.float32),
+        )
+
+    def _rows(
+        self, kind: str, rows: RowSymbol, shape: Sequence[int] | None = None, **attributes: object
+    ) -> RowSymbol:
+        return RowSymbol(self, make_node(kind, [rows.node], shape, **attributes))
+
+
+def constant(values: Array) -> Node:
+    return make_node("constant", [], values.shape, values=np.ascontiguousarray(values, np.float32))
+
+
+def _strided(size: Sequence[int], stride: int) -> list[int]:
+    return [-(-side // stride) for side in size]
+
+
+def _conv_node(
+    source: Node, kernel: Array, bias: Array, stride: int, activation: Activation
+) -> Node:
+    return make_node(
+        "conv",
+        [source],
+        (len(kernel), *_strided(source.shape[1:], stride)),
+        weight=kernel.astype(np.float32),
+        bias=bias.astype(np.float32),
+        stride=stride,
+        groups=source.shape[0] // kernel.shape[1],
+        activation=activation,
+    )
+
+
+def _folded(weight: Tensor, bias: Tensor | None, norm: Norm | None) -> tuple[Array, Array]:
+    kernel = weight.numpy()
+    if norm is None:
+        return kernel, np.zeros(len(kernel)) if bias is None else bias.numpy()
+    scale = norm.weight.numpy() / np.sqrt(norm.variance.numpy() + EPSILON)
+    return kernel * scale[:, None, None, None], norm.bias.numpy() - norm.mean.numpy() * scale
