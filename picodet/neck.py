@@ -52,4 +52,7 @@ class PathAggregation(nn.Layer):
         levels = [downward.pop()]
         for shrink, merge in zip(self.downsamples, self.bottom_up, strict=True):
             levels.append(merge(maps.join([shrink(levels[-1]), downward.pop()])))
-        return [*levels, self.top_of_lateral(laterals[-1]) + self.top_of_output(levels[-1])]
+        return [
+            *levels,
+            maps.add(self.top_of_lateral(laterals[-1]), self.top_of_output(levels[-1])),
+        ]

@@ -39,7 +39,7 @@ def check_network(family, config, reference):
     with paddle.no_grad():
         backbone = model.backbone(maps.standardise(oracle_pixels(), PIXEL_MEAN, PIXEL_STD))
         raw = model(oracle_pixels())
-        stages = {"backbone": backbone, "neck": model.neck(backbone), "head": raw}
+        stages = {"backbone": backbone[-len(raw) :], "neck": model.neck(backbone), "head": raw}
     for stage, levels in stages.items():
         for level, values in enumerate(levels):
             expected = reference[f"{stage}_mean_{level}"]

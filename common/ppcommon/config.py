@@ -21,6 +21,7 @@ class Nms:
     candidates_per_class: Count = 1000  # greedy only
     sigma: float = 2.0  # matrix-gaussian only
     max_detections: Count = 100
+    inset: NonNegative = 0.0  # boxes are first clipped to this far from the right and bottom edges
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Recipe:
     total_batch: Count = 8
     devices: Count = 1  # that `total_batch` was spread over
     epochs: Count | None = None
+    pictures: Count = 9000  # without `epochs`, about this many are shown
     warmup_steps: Annotated[int, Meta(ge=0)] | None = None
     warmup_from: Fraction = 0.1
     drops: tuple[Count, ...] = ()  # epochs at which the rate falls tenfold; none means a cosine
@@ -64,6 +66,7 @@ class Official:
     weights: str = ""  # URL of the COCO detector
     backbone: str = ""  # URL of the ImageNet backbone
     ap: float | None = None  # on COCO val2017, in percent
+    one_pixel_short: bool = False  # its published AP needs 1 added to widths and heights
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a model package tells the shared code about itself."""
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from ppcommon.errors import UserError, require, suggestion
 from ppcommon.files import PathLike
 
 if TYPE_CHECKING:
+    from ppcommon.arrays import Array, Weights
     from ppcommon.layers.model import Model
 
 
@@ -20,12 +21,24 @@ class Family:
     name: str  # of the package, its command and its folder of configs
     default_model: str
     config_type: type[Config]
-    our_name: Callable[[str], str | None]  # an official key as ours; None if it holds no weight
 
     def build(self, config: Config, classes: int) -> "Model":
-        """A model with random weights, from `build` in the family's `model` module."""
+        """A model with random weights."""
         require("cpu", "paddle", "numba")
-        return importlib.import_module(f"{self.name}.model").build(config, classes)
+        return self._module("model").build(config, classes)
+
+    def fit_to_data(self, config: Config, sizes: "Array", may_change: bool) -> Config:
+        """The config for objects of these widths and heights, [n, 2] in input pixels."""
+        fit = getattr(self._module("model"), "fit_to_data", None)
+        return fit(config, sizes, may_change) if fit else config
+
+    def convert(self, arrays: "Weights") -> "Weights":
+        """Another project's weights under our names."""
+        return self._module("upstream").convert(arrays)
+
+    def _module(self, name: str) -> Any:
+        """Loaded on demand, so that `--help` and exports start without Paddle."""
+        return importlib.import_module(f"{self.name}.{name}")
 
     def models(self) -> list[str]:
         return [name for name, path in shipped().items() if path.parent.name == self.name]

@@ -11,12 +11,11 @@ from paddle import Tensor
 from picodet.assigners import simota_cpu
 from picodet.assigners.simota_cpu import CANDIDATES, FALLBACK, RADIUS
 from ppcommon.layers.model import Targets
-from ppcommon.ops.boxes import iou_and_giou
+from ppcommon.ops.boxes import PAIRS_AT_ONCE, iou_and_giou
 from ppcommon.ops.dispatch import op
 from ppcommon.ops.losses import varifocal
 
 _NEVER = 1e9
-_PAIRS_AT_ONCE = 2**23  # of a prior and an object; bounds the memory for crowded pictures
 
 
 @op(simota_cpu.simota)
@@ -34,7 +33,7 @@ def simota(
     against no object. `boxes` [N, P, 4] are the predictions, and `priors` [P, 3] is x, y, stride.
     """
     count, objects = targets.weights.shape
-    step = max(1, _PAIRS_AT_ONCE // (objects * priors.shape[0]))
+    step = max(1, PAIRS_AT_ONCE // (objects * priors.shape[0]))
     parts = []
     for start in range(0, count, step):
         part = [tensor[start : start + step] for tensor in (rows, background, boxes, *targets)]

@@ -51,12 +51,18 @@ class Calls:
         from ppcommon.data.labels import class_names
         from ppcommon.engine.checkpoint import save_checkpoint
         from ppcommon.engine.importing import import_official
+        from ppcommon.engine.pdparams import read_arrays
 
         if Path(out).suffix != ".safetensors":
             raise UserError(f"A checkpoint's name ends in .safetensors, unlike {out}.")
         names = None if classes is None else class_names(classes)
         checkpoint = import_official(
-            Path(file), self.family, Path(model).stem, self.family.config(model), names
+            read_arrays(Path(file)),
+            str(file),
+            self.family,
+            Path(model).stem,
+            self.family.config(model),
+            names,
         )
         if not checkpoint.card.classes and not checkpoint.backbone_only:
             raise UserError(

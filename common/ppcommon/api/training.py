@@ -15,7 +15,7 @@ from ppcommon.api.splits import training_splits
 from ppcommon.config import Config
 from ppcommon.config_files import changed, write_config
 from ppcommon.data.check import announce, check
-from ppcommon.data.dataset import Dataset, Split
+from ppcommon.data.dataset import Dataset, Split, resized_objects
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
 from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
@@ -119,6 +119,9 @@ def _set_up(
             training, samples=[s for s in training.samples if not s.objects["crowd"].all()]
         )
 
+    if last is None:
+        sizes = resized_objects(training.samples, config.size)
+        config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
     weights = settings.weights or {"finetune": "official", "paper": "imagenet"}[settings.recipe]
     start = None if last else starting_point(weights, family, name, config)
     plan = make_plan(

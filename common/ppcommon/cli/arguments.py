@@ -88,7 +88,7 @@ def add_training_options(parser: ArgumentParser, family: Family) -> None:
     )
     add(
         "--weights",
-        metavar="official|imagenet|none|FILE",
+        metavar="official|imagenet|none|timm/NAME|FILE",
         help="default: official; imagenet for the paper's recipe",
     )
     add("--recipe", choices=["finetune", "paper"], help="default: finetune")

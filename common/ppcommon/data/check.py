@@ -11,7 +11,7 @@ import numpy as np
 
 from ppcommon.arrays import Array, Size
 from ppcommon.config import MAX_SIDE
-from ppcommon.data.dataset import Dataset, Problem, Sample
+from ppcommon.data.dataset import Dataset, Problem, Sample, resized_objects
 from ppcommon.data.reading import unreadable
 from ppcommon.errors import UserError
 from ppcommon.progress import bar, log
@@ -30,12 +30,7 @@ class Check:
 
     def object_sizes(self) -> Array:
         """Each object's shorter side, once its picture is stretched to the input's size."""
-        samples = self._samples()
-        boxes = np.concatenate([sample.objects["box"] for sample in samples])
-        extents = np.repeat(
-            [s.size[::-1] for s in samples], [len(s.objects) for s in samples], axis=0
-        )
-        return ((boxes[:, 2:] - boxes[:, :2]) * self.size[::-1] / extents).min(axis=1)
+        return resized_objects(self._samples(), self.size).min(axis=1)
 
     def advice(self) -> list[str]:
         sizes, lines = self.object_sizes(), []

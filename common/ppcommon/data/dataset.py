@@ -104,5 +104,12 @@ class Dataset:
         )
 
 
+def resized_objects(samples: list[Sample], size: Size) -> Array:
+    """[n, 2]: every object's width and height, once its picture is stretched to `size`."""
+    boxes = np.concatenate([sample.objects["box"] for sample in samples])
+    extents = np.repeat([s.size[::-1] for s in samples], [len(s.objects) for s in samples], axis=0)
+    return (boxes[:, 2:] - boxes[:, :2]) * size[::-1] / extents
+
+
 def _rank(name: str, seed: int) -> float:
     return np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))]).random()

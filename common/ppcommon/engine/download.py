@@ -6,9 +6,11 @@ import shutil
 import urllib.request
 from pathlib import Path
 
+import safetensors.numpy
 from filelock import FileLock
 from tqdm.utils import CallbackIOWrapper
 
+from ppcommon.arrays import Weights
 from ppcommon.engine.pdparams import MAX_BYTES, read_arrays
 from ppcommon.errors import UserError
 from ppcommon.files import atomic, cache_folder
@@ -40,6 +42,19 @@ def download_weights(url: str) -> Path:
                     "a checkpoint of it with `import`), or train from scratch with --weights none."
                 ) from None
     return path
+
+
+def download_from_hub(repository: str) -> Weights:
+    """A Hugging Face model's safetensors, through the Hub's own cache."""
+    from huggingface_hub import constants, hf_hub_download
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:
+        return safetensors.numpy.load_file(hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:  # its errors depend on the HTTP client it uses
+        raise UserError(
+            f"Could not download https://huggingface.co/{repository}: {error}"
+        ) from None
 
 
 def _fetch(url: str, path: Path) -> None:

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Sequence
 from importlib import resources
-from pathlib import Path
 
 from ppcommon.arrays import Weights
 from ppcommon.config import Config
 from ppcommon.engine.checkpoint import Checkpoint
-from ppcommon.engine.pdparams import read_arrays
 from ppcommon.errors import UserError
 from ppcommon.family import Family
 from ppcommon.runtime.card import Card
@@ -30,29 +28,34 @@ def converted(arrays: Weights, family: Family) -> Weights:
         arrays = {
             f"backbone.{name}": a for name, a in arrays.items() if not _CLASSIFIER.match(name)
         }
-    return {ours: array for name, array in arrays.items() if (ours := family.our_name(name))}
+    return family.convert(arrays)
 
 
 def import_official(
-    path: Path, family: Family, model: str, config: Config, classes: Sequence[str] | None = None
+    arrays: Weights,
+    source: str,
+    family: Family,
+    model: str,
+    config: Config,
+    classes: Sequence[str] | None = None,
 ) -> Checkpoint:
     """Without `classes`, a detector with 80 has COCO's, and any other has no names."""
-    weights = converted(read_arrays(path), family)
+    weights = converted(arrays, family)
     count = _class_count(weights, family, config)
     network = family.build(config, count or 1)
     if all(name.startswith("backbone.") for name in weights):
-        network.assign_backbone(weights, str(path))
+        network.assign_backbone(weights, source)
     else:
-        network.assign(weights, str(path))
+        network.assign(weights, source)
     coco = coco_classes()
     if classes is None:
         classes = list(coco) if count == len(coco) else []
     elif len(classes) != count:
-        raise UserError(f"{path} has {count} classes, but {len(classes)} names were given.")
+        raise UserError(f"{source} has {count} classes, but {len(classes)} names were given.")
     ids = tuple(coco.values()) if list(classes) == list(coco) else ()
-    return Checkpoint(
-        Card(family.name, model, tuple(classes), config.size, config.nms, ids), config, weights
-    )
+    grow = float(config.official.one_pixel_short and bool(ids))
+    card = Card(family.name, model, tuple(classes), config.size, config.nms, ids, grow=grow)
+    return Checkpoint(card, config, weights)
 
 
 def _class_count(weights: Weights, family: Family, config: Config) -> int:

@@ -53,7 +53,7 @@ class Matches:
 
     def voc_ap50(self) -> float:
         """The area under each class's curve, at every point, as VOC has it since 2010."""
-        curves = map(self.curve, np.flatnonzero(self.objects))
+        curves = map(self.curve, np.flatnonzero(self.objects).tolist())
         return float(
             np.mean([np.diff(recall, prepend=0) @ precision for recall, precision in curves])
         )

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from ppcommon.config import Recipe
 
-# Fine-tuning shows this many pictures, within these bounds on epochs.
-_PICTURES = 12_000
-_FEWEST_EPOCHS, _MOST_EPOCHS = 12, 150
+_FEWEST_EPOCHS, _MOST_EPOCHS = 12, 150  # of a run whose length comes from the data
 _FROM_SCRATCH = 3  # times as long
 _EVALUATION_COST = 3  # evaluating a picture, in tenths of training on one
 
@@ -75,7 +73,7 @@ def make_plan(
     batch = batch or max(1, recipe.total_batch // recipe.devices)
     # Never more than the data has; but BatchNorm needs two pictures on the smallest maps.
     batch = min(batch, max(2, math.ceil(pictures / (devices * accumulate))))
-    derived = min(max(math.ceil(_PICTURES / pictures), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    derived = min(max(math.ceil(recipe.pictures / pictures), _FEWEST_EPOCHS), _MOST_EPOCHS)
     epochs = epochs or recipe.epochs or derived * (_FROM_SCRATCH if from_scratch else 1)
     steps = math.ceil(pictures / (batch * devices * accumulate))
     # Evaluation gets about a tenth of the time, and at least five turns.

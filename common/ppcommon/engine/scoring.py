@@ -125,7 +125,7 @@ class Evaluation:
     def precision_curves(self) -> dict[str, list[float]]:
         """For each class with objects, precision at recall 0, 0.01, …, 1."""
         curves = {}
-        for index in np.flatnonzero(self.matches.objects):
+        for index in np.flatnonzero(self.matches.objects).tolist():
             recall, precision = self.matches.curve(index)
             at = np.searchsorted(recall, np.linspace(0, 1, 101) - 1e-9)
             curves[self.split.classes[index]] = np.append(precision, 0)[at].round(4).tolist()

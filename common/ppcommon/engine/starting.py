@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ppcommon.config import Config
 from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
-from ppcommon.engine.download import download_weights
+from ppcommon.engine.download import download_from_hub, download_weights
 from ppcommon.engine.importing import import_official
+from ppcommon.engine.pdparams import read_arrays
 from ppcommon.errors import UserError
 from ppcommon.family import Family
 from ppcommon.layers.model import OUTPUTS, Model
@@ -14,7 +15,7 @@ from ppcommon.progress import log
 
 
 def starting_point(weights: str, family: Family, model: str, config: Config) -> Checkpoint | None:
-    """`official`, `imagenet`, `none` or a file."""
+    """`official`, `imagenet`, `none`, a file, or `timm/NAME` on the Hugging Face Hub."""
     if weights == "none":
         return None
     path = Path(weights)
@@ -25,13 +26,15 @@ def starting_point(weights: str, family: Family, model: str, config: Config) -> 
                 f"{model} has no {weights} weights. Give --weights FILE or --weights none."
             )
         path = download_weights(url)
+    elif weights.startswith("timm/") and not path.exists():
+        return import_official(download_from_hub(weights), weights, family, model, config)
     elif not path.is_file():
         raise UserError(
-            f"{weights}: no such file. --weights takes official, imagenet, none or a file."
+            f"{weights}: no such file. --weights takes official, imagenet, none, timm/NAME or a file."
         )
     if path.suffix == ".safetensors":
         return read_checkpoint(path, family)
-    return import_official(path, family, model, config)
+    return import_official(read_arrays(path), str(path), family, model, config)
 
 
 def start_from(model: Model, classes: Sequence[str], start: Checkpoint, source: str) -> None:

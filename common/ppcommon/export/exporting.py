@@ -104,7 +104,8 @@ def _compare(
     if network.manifest.nms_inside:
         tests = (make_self_test(*picture, limits) for picture in pictures)
         faults = [
-            test.fault(*found, any_order=True) for test, *found in zip(tests, *outputs, strict=True)
+            test.fault(boxes, scores, any_order=True)
+            for test, boxes, scores in zip(tests, *outputs, strict=True)
         ]
     else:
         faults = [raw_fault(expected, outputs, limits)]

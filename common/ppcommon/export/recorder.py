@@ -14,9 +14,10 @@ from paddle import Tensor
 from ppcommon.arrays import Array, Size
 from ppcommon.config import Nms
 from ppcommon.export.graph import Graph, Node, in_order, make_node
-from ppcommon.export.symbol import Gathered, MapSymbol, RowSymbol, cut, padded
+from ppcommon.export.symbol import MapSymbol, RowSymbol, cut, padded
 from ppcommon.layers.model import Model
 from ppcommon.ops.activation import LINEAR, RELU, Activation
+from ppcommon.ops.coordinates import coordinates
 from ppcommon.ops.norm import EPSILON, Norm
 
 
@@ -72,6 +73,39 @@ class Recorder:
             bias, places = np.pad(bias, (0, extra)), np.arange(outputs)
         return self.map(_conv_node(source.node, kernel, bias, stride, activation), places)
 
+    def coord_conv(
+        self,
+        x: MapSymbol,
+        weight: Tensor,
+        position: Tensor,
+        *,
+        norm: Norm | None = None,
+        activation: Activation = LINEAR,
+    ) -> MapSymbol:
+        # The term's input is constant: runtimes work it out as they load, and the file stays small.
+        grid = self.map(constant(coordinates(*x.shape[1:3])), range(2))
+        kernel, bias = _folded(position, None, norm)
+        term = self._conv(grid, kernel, 0 * bias, 1, LINEAR, pad=norm is not None)
+        return self.add(self.conv(x, weight, norm=norm), term, activation)
+
+    def deform_conv(
+        self,
+        x: MapSymbol,
+        offsets: MapSymbol,
+        weight: Tensor,
+        *,
+        stride: int = 1,
+        norm: Norm | None = None,
+        activation: Activation = LINEAR,
+    ) -> MapSymbol:
+        plain, places = self.conv(
+            x, weight, stride=stride, norm=norm, activation=activation
+        ).gathered
+        moves, taps = offsets.exact(), weight.shape[2] ** 2
+        mask = make_node("sigmoid", [cut(moves, 0, 2 * taps, 3 * taps)])
+        inputs = [*plain.inputs, cut(moves, 0, 0, 2 * taps), mask]
+        return self.map(replace(plain, kind="deform_conv", inputs=inputs), places)
+
     def squeeze_excite(
         self,
         x: MapSymbol,
@@ -97,6 +131,9 @@ class Recorder:
             "max_pool", x, _strided(x.shape[1:3], stride), kernel=kernel, stride=stride
         )
 
+    def halve(self, x: MapSymbol) -> MapSymbol:
+        return self._spatial("halve", x, _strided(x.shape[1:3], 2))
+
     def upsample(self, x: MapSymbol) -> MapSymbol:
         return self._spatial("upsample", x, [2 * side for side in x.shape[1:3]])
 
@@ -106,19 +143,13 @@ class Recorder:
         node, places = x.gathered
         return self.map(make_node(kind, [node], (node.shape[0], *size), **attributes), places)
 
-    def activate(self, x: MapSymbol, activation: Activation) -> MapSymbol:
-        return (
-            x
-            if activation == LINEAR
-            else self._spatial("activate", x, x.shape[1:3], activation=activation)
-        )
-
-    def add(self, a: MapSymbol, b: MapSymbol) -> MapSymbol:
-        return self._pairwise("add", a.gathered, b.gathered)
-
-    def _pairwise(self, kind: str, a: Gathered, b: Gathered) -> MapSymbol:
-        assert (a.places == b.places).all() and a.node.shape[0] == b.node.shape[0]
-        return self.map(make_node(kind, [a.node, b.node]), a.places)
+    def add(self, a: MapSymbol, b: MapSymbol, activation: Activation = LINEAR) -> MapSymbol:
+        first, second = a.gathered, b.gathered
+        assert (first.places == second.places).all() and first.node.shape == second.node.shape
+        total = make_node("add", [first.node, second.node])
+        if activation != LINEAR:
+            total = make_node("activate", [total], activation=activation)
+        return self.map(total, first.places)
 
     def join(self, maps: list[MapSymbol]) -> MapSymbol:
         return MapSymbol(self, [channel for x in maps for channel in x.channels])
@@ -152,6 +183,12 @@ class Recorder:
 
     def sigmoid(self, rows: RowSymbol) -> RowSymbol:
         return self._rows("sigmoid", rows)
+
+    def exp(self, rows: RowSymbol) -> RowSymbol:
+        return self._rows("exp", rows)
+
+    def power(self, rows: RowSymbol, exponent: float) -> RowSymbol:
+        return self._rows("power", rows, exponent=float(exponent))
 
     def affine(self, rows: RowSymbol, scale: Array, shift: Array) -> RowSymbol:
         node = rows.node

@@ -41,12 +41,6 @@ class MapSymbol:
     def shape(self) -> list[int]:
         return [1, *self.channels[0][0].shape[1:], len(self.channels)]
 
-    def __add__(self, other: "MapSymbol") -> "MapSymbol":
-        return self.recorder.add(self, other)
-
-    def __mul__(self, other: "MapSymbol") -> "MapSymbol":
-        return self.recorder.multiply(self, other)
-
     @cached_property
     def gathered(self) -> Gathered:
         """One node with all of these channels: whole blocks cut from their nodes, and joined."""

@@ -3,7 +3,11 @@
 import paddle
 from paddle import Tensor
 
+from ppcommon.ops.cpu import anchors
+from ppcommon.ops.dispatch import op
+
 Sides = list[Tensor]
+PAIRS_AT_ONCE = 2**23  # of a prediction and an object; bounds the memory for crowded pictures
 
 
 def _area(x1: Tensor, y1: Tensor, x2: Tensor, y2: Tensor) -> Tensor:
@@ -31,3 +35,14 @@ def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     overlap, union = _overlap_and_union(first, second)
     hull = _area(*_combine(first, second, enclose=True)) + 1e-9
     return overlap / union, overlap / union - (hull - union) / hull
+
+
+@op(anchors.best_iou)
+def best_iou(boxes: Tensor, others: Tensor) -> Tensor:
+    """[N, P, 4] and [N, G, 4] → [N, P]: each box's largest IoU with any other. It has no gradient."""
+    step = max(1, PAIRS_AT_ONCE // (boxes.shape[0] * boxes.shape[1]))
+    best = paddle.zeros(boxes.shape[:2])
+    for start in range(0, others.shape[1], step):
+        pairs = iou(boxes.detach().unsqueeze(1), others[:, start : start + step].unsqueeze(2))
+        best = paddle.maximum(best, pairs.max(axis=1))
+    return best

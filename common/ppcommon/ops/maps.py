@@ -59,6 +59,12 @@ def activate(x: Tensor, activation: Activation) -> Tensor:
     return x
 
 
+@op(convolution.add)
+def add(a: Tensor, b: Tensor, activation: Activation = LINEAR) -> Tensor:
+    """The sum of two maps of one shape, activated."""
+    return activate(a + b, activation)
+
+
 @op(excite.squeeze_excite)
 def squeeze_excite(
     x: Tensor, down: Tensor, down_bias: Tensor, up: Tensor, up_bias: Tensor, slope: float
@@ -83,6 +89,12 @@ def global_mean(x: Tensor) -> Tensor:
 def max_pool(x: Tensor, kernel: int, stride: int) -> Tensor:
     """Padded by kernel // 2."""
     return F.max_pool2d(x, kernel, stride, kernel // 2, data_format="NHWC")
+
+
+@op(pooling.halve)
+def halve(x: Tensor) -> Tensor:
+    """The mean of each 2×2 block, of a map with even sides."""
+    return F.avg_pool2d(x, 2, 2, data_format="NHWC")
 
 
 @op(pooling.upsample)

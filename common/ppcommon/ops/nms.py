@@ -1,5 +1,7 @@
 """Non-maximum suppression in NumPy, so that checkpoints and exports share it."""
 
+from typing import Any
+
 import numpy as np
 
 from ppcommon.arrays import Array
@@ -45,7 +47,7 @@ def greedy_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tu
         rivals = np.concatenate([block, kept]).astype(np.intp)
         beats = overlaps(boxes[rivals], boxes[block]) > settings.iou
         beats &= classes[rivals, None] == classes[block]
-        beaten = beats[len(block) :].any(axis=0)
+        beaten: Any = beats[len(block) :].any(axis=0)
         for position, candidate in enumerate(block):
             if not beaten[position]:
                 kept.append(candidate)

@@ -36,6 +36,16 @@ def sigmoid(rows: Tensor) -> Tensor:
 
 
 @op()
+def exp(rows: Tensor) -> Tensor:
+    return rows.exp()
+
+
+@op()
+def power(rows: Tensor, exponent: float) -> Tensor:
+    return rows.pow(exponent)
+
+
+@op()
 def affine(rows: Tensor, scale: Array, shift: Array) -> Tensor:
     """rows · scale + shift, with constants of shape [P, C]."""
     return rows * paddle.to_tensor(scale) + paddle.to_tensor(shift)

@@ -192,7 +192,8 @@ def _backend(name: str) -> ModuleType:
 
 
 def _seconds(network: ExportedNetwork) -> float:
-    pixels, times = pattern(network.manifest.card.size)[None], []
+    pixels = pattern(network.manifest.card.size)[None]
+    times: list[float] = []
     while len(times) < 8 and sum(times) < 0.5:
         began = time.perf_counter()
         network(pixels)

@@ -39,14 +39,16 @@ class Pipeline:
         """One picture's outputs → detections in a picture of `size`."""
         extent = np.array(size[::-1] * 2, np.float32)
         boxes = boxes * (extent / np.array(self.card.size[::-1] * 2, np.float32))
-        boxes = np.minimum(np.maximum(boxes, 0, out=boxes), extent, out=boxes)
+        boxes = np.minimum(np.maximum(boxes, 0, out=boxes), extent - self.card.nms.inset, out=boxes)
         if wanted.class_ids is not None:
             scores = scores * np.isin(np.arange(scores.shape[1]), wanted.class_ids)
         nms = replace(self.card.nms, score=wanted.threshold)
         if self.nms_inside:
             nms = replace(nms, method="greedy", iou=nms.iou if wanted.agnostic else 1.0)
         priors, classes, kept = suppress(boxes, scores, nms, wanted.agnostic)
-        return Detections(boxes[priors], kept, classes, self.card.classes, size)
+        boxes = boxes[priors]
+        boxes[:, 2:] += self.card.grow
+        return Detections(boxes, kept, classes, self.card.classes, size)
 
     def detect(self, pixels: Array, size: Size, wanted: Selection) -> Detections:
         """Detections for one preprocessed picture."""

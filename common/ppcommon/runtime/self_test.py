@@ -1,6 +1,7 @@
 """A fixed input with its expected output, which any runtime in any language can repeat."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -44,5 +45,7 @@ def make_self_test(boxes: Array, scores: Array, tolerances: tuple[float, float])
     best = scores.max(axis=1)
     stretches = np.array_split(np.arange(len(best)), min(_PROBES, len(best))) if len(best) else []
     priors = [int(stretch[best[stretch].argmax()]) for stretch in stretches]
-    rows = [(p, int(scores[p].argmax()), float(best[p]), *boxes[p].tolist()) for p in priors]
+    rows: list[Any] = [
+        (p, int(scores[p].argmax()), float(best[p]), *boxes[p].tolist()) for p in priors
+    ]
     return SelfTest(rows, *tolerances)

@@ -15,7 +15,8 @@ OUTPUT_MARKER = ".ppdetectors-output"
 
 def walk(folder: Path) -> Iterator[str]:
     """Every file below `folder` in a stable order, but for hidden ones and our own outputs."""
-    seen, count = set(), 0
+    seen: set[tuple[int, int]] = set()
+    count = 0
     for parent, folders, files in os.walk(folder, followlinks=True):
         status = Path(parent).stat()
         visited = (status.st_dev, status.st_ino) in seen
@@ -42,7 +43,7 @@ def mark_as_output(folder: Path) -> None:
 def expand(sources: Iterable[PathLike]) -> list[str]:
     """Files, folders and globs → pictures and videos. A camera's number passes through."""
     found: list[str] = []
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(source) for source in sources):
         if Path(source).is_dir():
             matches = [file for file in walk(Path(source)) if _is_media(file)]
         elif Path(source).exists() or not glob.has_magic(source):

@@ -28,7 +28,8 @@ def converter() -> str:
 
 def write(graph: Graph, manifest: Manifest, path: Path) -> None:
     readers = Counter(source for node in graph.nodes for source in node.inputs)
-    lines, weights, blobs = [], [], {}
+    lines, weights = [], []
+    blobs: dict[Node, list[str]] = {}
     for node in graph.nodes:
         kind, parameters, arrays = _layer(node)
         inputs = [blobs[source].pop() for source in node.inputs]
@@ -97,6 +98,12 @@ def _layer(node: Node) -> Layer:
             )
         case "conv":
             return "Convolution", _conv(node), [node["weight"], node["bias"]]
+        case "deform_conv":
+            return "DeformableConv2D", _conv(node), [node["weight"], node["bias"]]
+        case "halve":
+            return "Pooling", {0: 1, 1: 2, 2: 2, 5: 1}, []
+        case "power":
+            return "BinaryOp", {0: 6, 1: 1, 2: node["exponent"]}, []
         case "activate" if node["activation"].kind == "hswish":
             return "HardSwish", {0: 1 / 6, 1: 0.5}, []
         case "activate":

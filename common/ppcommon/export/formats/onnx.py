@@ -41,13 +41,15 @@ def write(graph: Graph, manifest: Manifest, path: Path) -> None:
 
 
 def to_onnx(graph: Graph) -> Any:
-    writer, values = OnnxWriter(), {}
+    writer = OnnxWriter()
+    values: dict[Node, str] = {}
     for node in graph.nodes:
         values[node] = _emit(writer, node, *(values[source] for source in node.inputs))
     batch = graph.batch or "batch"
     outputs = {node.name: (values[node], [batch, *node.shape]) for node in graph.outputs}
     if graph.nms:
-        rows = append_nms(writer, *(values[node] for node in graph.outputs), graph)
+        boxes, scores = (values[node] for node in graph.outputs)
+        rows = append_nms(writer, boxes, scores, graph)
         outputs = {"detections": (rows, ["found", 7])}
     for name, (value, _) in outputs.items():
         writer.nodes.append(helper.make_node("Identity", [value], [name]))
@@ -81,6 +83,15 @@ def _emit(add: OnnxWriter, node: Node, *inputs: str) -> str:
             window = _window(node["weight"].shape[2], node["stride"])
             y = add("Conv", *inputs, node["weight"], node["bias"], group=node["groups"], **window)
             return _activate(add, y, node["activation"])
+        case "deform_conv":
+            x, shifts, mask = inputs
+            window = _window(node["weight"].shape[2], node["stride"])
+            y = add("DeformConv", x, node["weight"], shifts, node["bias"], mask, **window)
+            return _activate(add, y, node["activation"])
+        case "halve":
+            return add("AveragePool", *inputs, kernel_shape=[2, 2], strides=[2, 2])
+        case "power":
+            return add("Pow", *inputs, node["exponent"])
         case "activate":
             return _activate(add, inputs[0], node["activation"])
         case "hard_sigmoid":

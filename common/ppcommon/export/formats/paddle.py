@@ -1,6 +1,7 @@
 """Paddle Inference: the graph as Paddle's own ops. The input is float32 NCHW."""
 
 from pathlib import Path
+from typing import Any
 
 import paddle
 
@@ -25,12 +26,15 @@ def converter() -> str:
 
 
 def write(graph: Graph, manifest: Manifest, path: Path) -> None:
-    writer, values = ProgramWriter(), {}
+    writer = ProgramWriter()
+    values: dict[Node, str] = {}
     batch = graph.batch or -1
     for node in graph.nodes:
         values[node] = _emit(writer, node, [batch, *node.shape], [values[x] for x in node.inputs])
     outputs = [values[node] for node in graph.outputs]
-    for column, name in enumerate(_nms(writer, *outputs, graph) if graph.nms else outputs):
+    for column, name in enumerate(
+        _nms(writer, outputs[0], outputs[1], graph) if graph.nms else outputs
+    ):
         writer.fetch(name, column)
     writer.save(path)
 
@@ -45,15 +49,14 @@ def _emit(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -
             return add.constant(node["values"][None])
         case "shift":
             return add("elementwise_add", shape, x | {"Y": node["values"]}, axis=1)
-        case "conv":
-            kind = "conv2d" if node["groups"] == 1 else "depthwise_conv2d"
-            window = _window(node["weight"].shape[2], node["stride"])
-            operands = {"Input": inputs[0], "Filter": node["weight"]}
-            y = add(
-                kind, shape, operands, "Output", groups=node["groups"], dilations=[1, 1], **window
-            )
+        case "conv" | "deform_conv":
+            y = _convolve(add, node, shape, inputs)
             y = add("elementwise_add", shape, {"X": y, "Y": node["bias"]}, axis=1)
             return _activate(add, y, shape, node["activation"])
+        case "halve":
+            return add("pool2d", shape, x, pooling_type="avg", ksize=[2, 2], strides=[2, 2])
+        case "power":
+            return add("pow", shape, x, factor=node["exponent"])
         case "activate":
             return _activate(add, inputs[0], shape, node["activation"])
         case "hard_sigmoid":
@@ -82,7 +85,20 @@ def _emit(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -
     return add(_ARITHMETIC[node.kind], shape, x | {"Y": inputs[1]}, axis=-1)
 
 
-def _window(kernel: int, stride: int) -> dict[str, list[int]]:
+def _convolve(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -> str:
+    operands = {"Input": inputs[0], "Filter": node["weight"]}
+    kind = "conv2d" if node["groups"] == 1 else "depthwise_conv2d"
+    settings = _window(node["weight"].shape[2], node["stride"]) | {
+        "groups": node["groups"],
+        "dilations": [1, 1],
+    }
+    if node.kind == "deform_conv":
+        kind, operands = "deformable_conv", operands | {"Offset": inputs[1], "Mask": inputs[2]}
+        settings |= {"deformable_groups": 1, "im2col_step": 1}
+    return add(kind, shape, operands, "Output", **settings)
+
+
+def _window(kernel: int, stride: int) -> dict[str, Any]:
     return {"strides": [stride] * 2, "paddings": [kernel // 2] * 2}
 
 

@@ -20,7 +20,7 @@ class ProgramWriter:
         self._count = 0
 
     def __call__(
-        self, kind: str, shape: Any, inputs: dict[str, Any], out: str = "Out", **attributes: Any
+        self, kind: str, shape: Any, inputs: dict[str, Any], out: str = "Out", /, **attributes: Any
     ) -> str:
         """Append an op and give its output's name. An input that is an array becomes a weight."""
         name = self.variable(shape)

@@ -8,8 +8,9 @@ from paddle import Tensor
 
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR, Activation
+from ppcommon.ops.coordinates import coordinate_patches
 from ppcommon.ops.cpu import dense, depthwise, per_channel
-from ppcommon.ops.cpu.bridge import Pullback, apply, view
+from ppcommon.ops.cpu.bridge import Pullback, apply, empty, view
 from ppcommon.ops.cpu.jit import serial
 from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
 
@@ -27,7 +28,7 @@ def conv(
     want_dx = not x.stop_gradient
 
     def run(x: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
-        y, through_norm = _finish(kernels.forward(x, weight, stride), affine, norm, activation)
+        y, through_norm = finish(kernels.forward(x, weight, stride), affine, norm, activation)
 
         def pullback(dy: Array) -> list[Array | None]:
             dz, *daffine = through_norm(dy)
@@ -35,12 +36,57 @@ def conv(
 
         return y, pullback
 
-    affine = (norm.weight, norm.bias) if norm else () if bias is None else (bias,)
-    return apply(run, x, weight, *affine)
+    return apply(run, x, weight, *affine_of(bias, norm))
+
+
+def coord_conv(
+    x: Tensor,
+    weight: Tensor,
+    position: Tensor,
+    *,
+    norm: Norm | None = None,
+    activation: Activation = LINEAR,
+) -> Tensor:
+    kernels = _kernels_for(x.shape[3], weight.shape)
+    patches = coordinate_patches(x.shape[1], x.shape[2], weight.shape[2])
+
+    def run(x: Array, weight: Array, position: Array, *affine: Array) -> tuple[Array, Pullback]:
+        z = kernels.forward(x, weight, 1)
+        z += (patches @ position.reshape(len(position), -1).T).reshape(z.shape[1:])
+        y, through_norm = finish(z, affine, norm, activation)
+
+        def pullback(dy: Array) -> list[Array | None]:
+            dz, *daffine = through_norm(dy)
+            dposition = (dz.sum(axis=0).reshape(len(patches), -1).T @ patches).reshape(
+                position.shape
+            )
+            return [*kernels.backward(x, weight, 1, dz, True), dposition, *daffine]
+
+        return y, pullback
+
+    return apply(run, x, weight, position, *affine_of(None, norm))
+
+
+def affine_of(bias: Tensor | None, norm: Norm | None) -> tuple[Tensor, ...]:
+    return (norm.weight, norm.bias) if norm else () if bias is None else (bias,)
 
 
 def batch_norm(x: Tensor, norm: Norm, activation: Activation = LINEAR) -> Tensor:
-    return apply(lambda z, *affine: _finish(z, affine, norm, activation), x, norm.weight, norm.bias)
+    return apply(lambda z, *affine: finish(z, affine, norm, activation), x, norm.weight, norm.bias)
+
+
+def add(a: Tensor, b: Tensor, activation: Activation = LINEAR) -> Tensor:
+    def run(a: Array, b: Array) -> tuple[Array, Pullback]:
+        total = np.add(a, b, out=empty(*a.shape))
+        identity, gate = np.zeros((1, 4, a.shape[3]), np.float32), per_channel.gate_of(activation)
+        identity[0, 0] = 1
+        y = total if activation == LINEAR else per_channel.scale_shift(total, identity, gate)
+        # A ReLU's output has its input's sign, so the sum need not be kept.
+        saved = total if activation.kind == "hswish" else y
+        # An array each: Paddle adds further gradients into them in place.
+        return y, lambda dy: [per_channel.input_gradient(dy, saved, identity, gate) for _ in "ab"]
+
+    return apply(run, a, b)
 
 
 def _kernels_for(channels: int, shape: list[int]) -> Any:
@@ -53,7 +99,7 @@ def _kernels_for(channels: int, shape: list[int]) -> Any:
     raise ValueError(f"cannot convolve {channels} channels with a kernel of shape {shape}")
 
 
-def _finish(
+def finish(
     z: Array, affine: tuple[Array, ...], norm: Norm | None, activation: Activation
 ) -> tuple[Array, Callable[[Array], list[Array]]]:
     """What follows a convolution. `affine` is BatchNorm's (weight, bias), or (bias,), or empty."""

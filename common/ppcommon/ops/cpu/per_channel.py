@@ -6,6 +6,8 @@ into runs of a few hundred floats, so that the loops vectorise for any number of
 Every activation is v · clip(gain · v + offset, floor, 1), so one kernel serves them all.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import get_num_threads, prange
 
@@ -100,7 +102,7 @@ def _flush(runs: Array, sums: Array) -> None:
 
 
 @serial
-def _activated(v: float, gate: Gate) -> float:
+def _activated(v: Any, gate: Gate) -> Any:
     gain, offset, floor = gate
     t = gain * v + offset
     t = t if t > floor else floor
@@ -108,11 +110,11 @@ def _activated(v: float, gate: Gate) -> float:
 
 
 @serial
-def _derivative(v: float, gate: Gate) -> float:
+def _derivative(v: Any, gate: Gate) -> Any:
     gain, offset, floor = gate
     t = gain * v + offset
     inside = t + gain * v if t > floor else floor
-    return inside if t < _ONE else _ONE  # type: ignore[return-value]
+    return inside if t < _ONE else _ONE
 
 
 @parallel

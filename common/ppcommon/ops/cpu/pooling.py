@@ -31,6 +31,18 @@ def upsample(x: Tensor) -> Tensor:
     return apply(run, x)
 
 
+def halve(x: Tensor) -> Tensor:
+    if x.shape[1] % 2 or x.shape[2] % 2:
+        raise ValueError(f"cannot halve a map of shape {x.shape}")
+
+    def run(x: Array) -> tuple[Array, Pullback]:
+        shape = count, height, width, channels = x.shape
+        out = _shrink(x, 0.25, empty(count, height // 2, width // 2, channels))
+        return out, lambda dy: [_grow(dy, 0.25, empty(*shape))]
+
+    return apply(run, x)
+
+
 @parallel
 def _max_pool(x: Array, kernel: int, stride: int, out: Array, winners: Array) -> None:
     height = out.shape[1]

@@ -85,7 +85,13 @@ def store(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
     """Write the first `count` lanes; all of them if `count` is larger."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _write(builder, _address(context, builder, signature, args), *args[2:], cgutils.false_bit)
+        _write(
+            builder,
+            _address(context, builder, signature, args),
+            args[2],
+            args[3],
+            cgutils.false_bit,
+        )
 
     return types.void(array, types.intp, _vector, types.intp), emit
 

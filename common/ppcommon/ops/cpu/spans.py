@@ -1,5 +1,7 @@
 """Loops over runs of floats, written so that LLVM vectorises them."""
 
+from typing import Any
+
 import numpy as np
 
 from ppcommon.arrays import Array
@@ -8,7 +10,7 @@ from ppcommon.ops.cpu.simd import LANES, fma, load, splat, store
 
 
 @serial
-def share(total: int, part: int, parts: int) -> tuple[int, int]:
+def share(total: int, part: int, parts: int) -> tuple[Any, Any]:
     """The range of `total` items that falls to one of `parts` workers."""
     return total * np.intp(part) // parts, total * (np.intp(part) + 1) // parts
 
@@ -31,6 +33,14 @@ def add(source: Array, start: int, factor: float, target: Array, to: int, count:
         store(target, to + i, fma(load(source, start + i), factors, load(target, to + i)), LANES)
     for i in range(whole, count):
         target[np.uintp(to + i)] += np.float32(factor) * source[np.uintp(start + i)]
+
+
+@serial
+def dot(a: Array, start: int, b: Array, other_start: int, count: int) -> Any:
+    total = np.float32(0)
+    for i in range(count):
+        total += a[np.uintp(start + i)] * b[np.uintp(other_start + i)]
+    return total
 
 
 @serial

@@ -1,0 +1,67 @@
+"""MobileNetV3-large, as PaddleDetection has it."""
+
+from paddle import Tensor, nn
+
+from ppcommon.layers.conv import ConvBN
+from ppcommon.layers.squeeze_excite import SqueezeExcite
+from ppcommon.layers.widths import divisible
+from ppcommon.ops import maps
+from ppcommon.ops.activation import HSWISH, LINEAR, RELU, Activation
+
+# Kernel, expanded width, output width and stride.
+_BLOCKS = (
+    *((3, 16, 16, 1), (3, 64, 24, 2), (3, 72, 24, 1)),
+    *((5, 72, 40, 2), (5, 120, 40, 1), (5, 120, 40, 1)),
+    *((3, 240, 80, 2), (3, 200, 80, 1), (3, 184, 80, 1), (3, 184, 80, 1)),
+    *((3, 480, 112, 1), (3, 672, 112, 1)),
+    *((5, 672, 160, 2), (5, 960, 160, 1), (5, 960, 160, 1)),
+)
+_EXCITED = (3, 4, 5, 10, 11, 12, 13, 14)
+_FIRST_HSWISH = 6
+_OUTPUTS = (5, 11, 14)
+_GATE_SLOPE = 0.2  # its SE gate is steeper than hswish's
+
+
+class InvertedResidual(nn.Layer):
+    def __init__(
+        self,
+        widths: tuple[int, int, int],
+        kernel: int,
+        stride: int,
+        excited: bool,
+        activation: Activation,
+    ) -> None:
+        super().__init__()
+        inputs, expanded, outputs = widths
+        self.expand = ConvBN(inputs, expanded, 1, activation)
+        self.depthwise = ConvBN(expanded, None, kernel, activation, stride)
+        self.excite = SqueezeExcite(expanded, _GATE_SLOPE) if excited else nn.Identity()
+        self.project = ConvBN(expanded, outputs, 1, LINEAR)
+        self.residual = stride == 1 and inputs == outputs
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.project(self.excite(self.depthwise(self.expand(x))))
+        return maps.add(x, y) if self.residual else y
+
+
+class MobileNetV3(nn.Layer):
+    def __init__(self, scale: float) -> None:
+        super().__init__()
+        inputs = divisible(16 * scale, 8)
+        self.stem = ConvBN(3, inputs, 3, HSWISH, stride=2)
+        self.blocks = nn.LayerList()
+        for index, (kernel, expanded, outputs, stride) in enumerate(_BLOCKS):
+            widths = inputs, divisible(expanded * scale, 8), divisible(outputs * scale, 8)
+            activation = HSWISH if index >= _FIRST_HSWISH else RELU
+            self.blocks.append(
+                InvertedResidual(widths, kernel, stride, index in _EXCITED, activation)
+            )
+            inputs = widths[2]
+        self.channels = [divisible(_BLOCKS[index][2] * scale, 8) for index in _OUTPUTS]
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        x, outputs = self.stem(x), []
+        for index, block in enumerate(self.blocks):
+            x = block(x)
+            outputs += [x] if index in _OUTPUTS else []
+        return outputs

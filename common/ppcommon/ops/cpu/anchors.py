@@ -1,0 +1,91 @@
+"""Fused forms of the ops that visit every anchor."""
+
+import math
+
+import numpy as np
+from numba import prange
+from paddle import Tensor
+
+from ppcommon.arrays import Array
+from ppcommon.ops.cpu.bridge import empty, view, wrap
+from ppcommon.ops.cpu.jit import parallel, serial
+
+
+def decode_anchors(
+    outputs: Tensor, quality: Tensor | None, grid: Array, alpha: float, quality_share: float
+) -> tuple[Tensor, Tensor]:
+    count, anchors, fields = outputs.shape
+    if len(grid) != anchors or (quality is not None and quality.shape != [count, anchors, 1]):
+        raise ValueError(f"the grid or the IoU logits do not have the outputs' {anchors} anchors")
+    boxes, scores = empty(count, anchors, 4), empty(count, anchors, fields - 5)
+    share = 0.0 if quality is None else float(quality_share)
+    _decode(
+        view(outputs),
+        view(outputs if quality is None else quality),
+        grid,
+        float(alpha),
+        share,
+        boxes,
+        scores,
+    )
+    return wrap(boxes), wrap(scores)
+
+
+def best_iou(boxes: Tensor, others: Tensor) -> Tensor:
+    out = np.zeros(boxes.shape[:2], np.float32)
+    _best_iou(np.ascontiguousarray(view(boxes).transpose(0, 2, 1)), view(others), out)
+    return wrap(out)
+
+
+@serial
+def _sigmoid(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
+
+
+@parallel
+def _decode(
+    outputs: Array,
+    quality: Array,
+    grid: Array,
+    alpha: float,
+    share: float,
+    boxes: Array,
+    scores: Array,
+) -> None:
+    for p in prange(len(grid)):
+        for n in range(len(outputs)):
+            for axis in range(2):
+                middle = (
+                    grid[p, axis] + alpha * _sigmoid(outputs[n, p, axis]) - (alpha - 1) / 2
+                ) * grid[p, 2]
+                half = math.exp(outputs[n, p, 2 + axis]) * grid[p, 3 + axis] / 2
+                boxes[n, p, axis], boxes[n, p, 2 + axis] = middle - half, middle + half
+            confidence = (
+                _sigmoid(outputs[n, p, 4]) ** (1 - share) * _sigmoid(quality[n, p, 0]) ** share
+            )
+            for c in range(scores.shape[2]):
+                scores[n, p, c] = confidence * _sigmoid(outputs[n, p, 5 + c])
+
+
+@parallel
+def _best_iou(sides: Array, others: Array, out: Array) -> None:
+    zero, tiny = np.float32(0), np.float32(1e-9)
+    for n in prange(len(out)):
+        x1, y1, x2, y2, best = sides[n, 0], sides[n, 1], sides[n, 2], sides[n, 3], out[n]
+        for g in range(others.shape[1]):
+            left, top, right, bottom = (
+                others[n, g, 0],
+                others[n, g, 1],
+                others[n, g, 2],
+                others[n, g, 3],
+            )
+            area = (right - left) * (bottom - top)
+            for p in range(len(best) if area > 0 else 0):
+                width, height = (
+                    min(x2[p], right) - max(x1[p], left),
+                    min(y2[p], bottom) - max(y1[p], top),
+                )
+                common = max(width, zero) * max(height, zero)
+                best[p] = max(
+                    best[p], common / ((x2[p] - x1[p]) * (y2[p] - y1[p]) + area - common + tiny)
+                )
