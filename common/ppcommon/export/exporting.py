@@ -16,8 +16,8 @@ from ppcommon.export.recorder import record
 from ppcommon.export.verify import raw_fault, sure_detections, tolerances
 from ppcommon.files import write_json
 from ppcommon.layers.model import Model
-from ppcommon.runtime.exports import FORMATS, ExportedNetwork, digest, manifest_path, open_export
-from ppcommon.runtime.manifest import Input, Manifest
+from ppcommon.runtime.exports import FORMATS, ExportedNetwork, manifest_path, open_export
+from ppcommon.runtime.manifest import File, Input, Manifest
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.runtime.self_test import make_self_test, pattern
 from ppcommon.runtime.sources import mark_as_output
@@ -63,8 +63,8 @@ def write_export(
         path = Path(scratch) / f"model{kind.suffix}"
         writer.write(graph, manifest, path)
         files = sorted(path.parent.iterdir())
-        sums = {"".join(file.suffixes): digest(file) for file in files}
-        write_json(manifest_path(path), replace(manifest, sha256=sums))
+        sums = {"".join(file.suffixes): File.of(file) for file in files}
+        write_json(manifest_path(path), replace(manifest, files=sums))
         try:
             network = open_export(path, cores())
             _compare(network, inputs, expected, pictures, limits)

@@ -18,7 +18,7 @@ from ppcommon.errors import UserError, require, suggestion
 from ppcommon.files import atomic, cache_folder
 from ppcommon.progress import log
 from ppcommon.runtime.backends import Session
-from ppcommon.runtime.manifest import Manifest, parse_manifest
+from ppcommon.runtime.manifest import File, Manifest, parse_manifest
 from ppcommon.runtime.self_test import pattern
 from ppcommon.text import read_text
 
@@ -108,10 +108,6 @@ def manifest_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.json")
 
 
-def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
 def read_manifest(path: Path) -> Manifest:
     """The manifest, once it is sure to belong to these files: native runtimes crash on others."""
     beside = manifest_path(path)
@@ -122,9 +118,9 @@ def read_manifest(path: Path) -> Manifest:
             f"{beside} is missing. Only models written by `export` can be run, with all their files."
         )
     manifest = parse_manifest(read_text(beside, 2**26), beside)
-    for suffixes, expected in manifest.sha256.items():
+    for suffixes, expected in manifest.files.items():
         file = path.with_name(path.stem + suffixes)
-        if not file.is_file() or digest(file) != expected:
+        if not file.is_file() or File.of(file) != expected:
             raise UserError(
                 f"{file} is missing, or is not the {manifest.precision} file for {manifest.target} that "
                 f"{manifest.converter} wrote with {beside.name}. Copy all of the export's files, or export again."
@@ -137,7 +133,7 @@ def open_export(
 ) -> ExportedNetwork:
     manifest = read_manifest(path)
     names = _candidates(manifest.format, gpu, runtime)
-    key = f"{manifest.sha256 or manifest.self_test} {names} {threads} {platform.node()}"
+    key = f"{manifest.files or manifest.self_test} {names} {threads} {platform.node()}"
     memory = cache_folder() / "fastest" / hashlib.sha256(key.encode()).hexdigest()[:24]
     known = memory.read_text() if len(names) > 1 and memory.is_file() else None
     passed, faults = [], []

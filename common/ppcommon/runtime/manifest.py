@@ -1,6 +1,8 @@
 """The manifest that goes with an export: how to feed it, read it and test it."""
 
+import hashlib
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import msgspec
 
@@ -23,6 +25,16 @@ class Input:
 
 
 @dataclass(frozen=True)
+class File:
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> "File":
+        return cls(path.stat().st_size, hashlib.sha256(path.read_bytes()).hexdigest())
+
+
+@dataclass(frozen=True)
 class Manifest:
     format: str
     precision: str
@@ -32,7 +44,7 @@ class Manifest:
     input: Input
     nms_inside: bool
     self_test: SelfTest
-    sha256: dict[str, str] = field(default_factory=dict)  # of each file, by its suffixes
+    files: dict[str, File] = field(default_factory=dict)  # by their suffixes
     version: int = MANIFEST_VERSION
 
 
