@@ -29,11 +29,15 @@ def draw_picture(random: Generator) -> tuple[Array, list[tuple[int, list[int]]]]
         corners = list(CORNERS.values())[kind]
         angles = 2 * np.pi * (np.arange(corners) + 0.5) / corners + random.uniform(-0.25, 0.25)
         centre = random.uniform(radius, [WIDTH - radius, HEIGHT - radius])
-        points = np.rint(centre + radius * np.column_stack([np.sin(angles), np.cos(angles)])).astype(np.int32)
+        points = np.rint(
+            centre + radius * np.column_stack([np.sin(angles), np.cos(angles)])
+        ).astype(np.int32)
         x, y, width, height = cv2.boundingRect(points)
         box = np.array([[x, y, x + width, y + height]])
         if not overlaps(box, taken).any():
-            colour = cv2.cvtColor(np.array([[[random.integers(180), 150, 245]]], np.uint8), cv2.COLOR_HSV2BGR)
+            colour = cv2.cvtColor(
+                np.array([[[random.integers(180), 150, 245]]], np.uint8), cv2.COLOR_HSV2BGR
+            )
             cv2.fillPoly(picture, [points], colour.ravel().tolist(), cv2.LINE_AA)
             shapes.append((kind + 1, [x, y, width, height]))
             taken = np.concatenate([taken, box])

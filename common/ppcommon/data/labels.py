@@ -41,6 +41,9 @@ class Entry(msgspec.Struct, gc=False):
     relative: bool = False  # boxes are fractions of the picture
     image_id: int | str | None = None
 
+    def in_split(self, split: str | None) -> "Entry":
+        return msgspec.structs.replace(self, split=split)
+
 
 @dataclass
 class Labels:

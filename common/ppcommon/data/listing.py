@@ -24,6 +24,14 @@ class Listing:
         self.root = data if data.is_dir() else data.parent
         self._images = images
 
+    def moved_to(self, root: Path) -> "Listing":
+        """The same annotation file, over the files of another folder."""
+        if root == self.root:
+            return self
+        moved = Listing(self.given, self._images)
+        moved.root = root
+        return moved
+
     @cached_property
     def _files(self) -> list[str]:
         return list(walk(self.root))

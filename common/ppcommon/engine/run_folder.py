@@ -1,6 +1,5 @@
 """The folder that a run writes to."""
 
-import csv
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,9 +9,7 @@ import cv2
 import filelock
 
 from ppcommon.data.loader import Batch
-from ppcommon.engine.history import History
 from ppcommon.errors import UserError
-from ppcommon.files import atomic
 from ppcommon.runtime.drawing import draw_boxes, sheet
 from ppcommon.runtime.pictures import write_picture
 from ppcommon.runtime.sources import mark_as_output
@@ -59,10 +56,3 @@ class RunFolder:
                 draw_boxes(picture, boxes[weights > 0], real, [classes[i] for i in real])
             )
         write_picture(self.path / "batch.jpg", sheet(pictures))
-
-    def record(self, history: History) -> None:
-        rows = [epoch.columns() for epoch in history.epochs]
-        with atomic(self.path / "history.csv") as scratch, scratch.open("w", newline="") as file:
-            writer = csv.DictWriter(file, list({key: None for row in rows for key in row}))
-            writer.writeheader()
-            writer.writerows(rows)

@@ -18,6 +18,7 @@ from ppcommon.engine.checkpoint import Checkpoint, save_checkpoint
 from ppcommon.engine.coco_metrics import coco_metrics
 from ppcommon.engine.evaluation import detect_all
 from ppcommon.engine.history import Epoch, History
+from ppcommon.engine.journal import Journal
 from ppcommon.engine.matching import match
 from ppcommon.engine.network import PaddleNetwork
 from ppcommon.engine.run_folder import RunFolder
@@ -47,6 +48,7 @@ class Trainer:
 
     def run(self, patience: int | None = None, minutes: float | None = None) -> None:
         plan, devices = self.stepper.plan, self.stepper.devices
+        journal = Journal(self.folder.path)
         deadline = time.monotonic() + 60 * (minutes or math.inf)
         for number in range(len(self.history.epochs) + 1, plan.epochs + 1):
             if patience and self.history.epochs_since_best() >= patience:
@@ -62,9 +64,12 @@ class Trainer:
                 self.stepper.average.restart()
             if devices.writes:
                 self._save()
+                journal.record(self.history)
             if out_of_time and number < plan.epochs:
                 log.info("Stopping: another epoch would pass the time limit. --resume goes on.")
                 break
+        if devices.writes:
+            journal.record(self.history, final=True)
 
     def _learn(self, number: int) -> Epoch:
         stepper, plan = self.stepper, self.stepper.plan
@@ -125,4 +130,3 @@ class Trainer:
         save_checkpoint(
             replace(checkpoint, trainer_arrays=arrays, trainer_state=state), self.folder.last
         )
-        self.folder.record(self.history)

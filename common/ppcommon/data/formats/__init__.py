@@ -1,5 +1,5 @@
 """Label formats. A module has `find(listing)`, its label files, and `read(files, listing)`."""
 
-from ppcommon.data.formats import coco, voc
+from ppcommon.data.formats import coco, cvat, labelme, voc, yolo
 
-FORMATS = {"COCO": coco, "VOC": voc}
+FORMATS = {"COCO": coco, "VOC": voc, "YOLO": yolo, "LabelMe": labelme, "CVAT": cvat}

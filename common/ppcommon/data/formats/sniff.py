@@ -14,3 +14,9 @@ def mentions(path: Path, *words: str) -> bool:
         # Leaving out the byte-order mark and outer zeros makes the word match in either order.
         mark = len("".encode(encoding))
         return all(data.find(word.encode(encoding)[mark:].strip(b"\0")) >= 0 for word in words)
+
+
+def with_damaged_neighbours(found: list[Path], files: list[Path], closing: str) -> list[Path]:
+    """A file beside the labels that is empty or cut short is one of them, and must be named."""
+    folders, known = {file.parent for file in found}, set(found)
+    return [f for f in files if f in known or (f.parent in folders and not mentions(f, closing))]

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import msgspec
-
 from ppcommon.data.dataset import Problem
-from ppcommon.data.formats.sniff import mentions
+from ppcommon.data.formats.sniff import mentions, with_damaged_neighbours
 from ppcommon.data.formats.xml import Element, read_xml
 from ppcommon.data.labels import Entry, Labels, Mark, enclosing, number, stated_size
 from ppcommon.data.listing import Listing, stem_key
@@ -23,10 +21,7 @@ def find(listing: Listing) -> list[Path]:
         for file in files
         if mentions(file, "<annotation") and not mentions(file, "<annotations")
     ]
-    # A neighbour that is empty or damaged is one of the labels too, and must be named.
-    folders = {file.parent for file in ours}
-    broken = [file for file in files if file.parent in folders and not mentions(file, "</")]
-    return sorted({*ours, *broken})
+    return with_damaged_neighbours(ours, files, "</")
 
 
 def read(files: list[Path], listing: Listing) -> Labels:
@@ -40,7 +35,7 @@ def read(files: list[Path], listing: Listing) -> Labels:
             labels.entries.append(entry)
             continue
         splits = covering.get(stem_key(path.stem), [])
-        labels.entries += [msgspec.structs.replace(entry, split=split) for split in splits]
+        labels.entries += [entry.in_split(split) for split in splits]
         if not splits:
             labels.problems.append(Problem("in no split", str(path), "no list names it; left out"))
     return labels
