@@ -58,7 +58,7 @@ class Loss:
 class YoloConfig(Config):
     size: tuple[Side, Side] = (608, 608)
     nms: Nms = Nms(method="matrix", score=0.01, iou=0.45, inset=1.0)
-    finetune: Recipe = Recipe(rate=0.0004, pictures=5000)
+    finetune: Recipe = Recipe(rate=0.0008, pictures=5000)
     paper: Recipe = Recipe(
         optimiser="sgd",
         rate=0.01,

@@ -1,11 +1,15 @@
 import contextlib
+import importlib
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import picodet
 from ppcommon.ops.cpu import jit
 from ppcommon.ops.dispatch import stock_ops
+from scripts.make_shapes import write_shapes
+from tests.samples import SMALL
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -31,3 +35,54 @@ def either_ops(request):
 def kernel_threads():
     with jit.threads(2):
         yield
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """The quickstart's kind of data, in COCO's format."""
+    return write_shapes(tmp_path_factory.mktemp("shapes"), train=64, val=12)
+
+
+@pytest.fixture(scope="session")
+def few_shapes(tmp_path_factory):
+    return write_shapes(tmp_path_factory.mktemp("few"), train=8, val=3)
+
+
+@pytest.fixture(scope="session")
+def trained(shapes, tmp_path_factory):
+    """A small PicoDet that has learned the shapes from scratch, at a size that is not square."""
+    out = tmp_path_factory.mktemp("trained")
+    return picodet.train(shapes, weights="none", size="96x128", epochs=32, set=SMALL, out=out)
+
+
+@pytest.fixture(scope="session")
+def detector(trained):
+    return picodet.load(trained.best)
+
+
+@pytest.fixture(scope="session")
+def onnx_export(detector, tmp_path_factory):
+    return detector.export("onnx", tmp_path_factory.mktemp("export") / "onnx")
+
+
+@pytest.fixture(scope="session")
+def exported(onnx_export):
+    return picodet.load(onnx_export, runtime="onnxruntime")
+
+
+@pytest.fixture
+def picture(shapes):
+    return shapes / "val/val-0001.jpg"
+
+
+@pytest.fixture
+def command(capfd, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, family="picodet"):
+        capfd.readouterr()
+        status = importlib.import_module(f"{family}.__main__").main([str(word) for word in words])
+        return (status, *capfd.readouterr())
+
+    return run

@@ -14,7 +14,7 @@ class _BesideBars(logging.Handler):
 
 log = logging.getLogger("ppdetectors")
 log.addHandler(_BesideBars())
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)
 log.propagate = False
 
 

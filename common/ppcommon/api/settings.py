@@ -33,6 +33,7 @@ class TrainSettings:
     set: dict[str, Any] = field(default_factory=dict)  # config values by dotted key
     threads: Count | None = None
     workers: Whole | None = None
+    cache: Whole = 256  # megabytes of decoded pictures
     device: Literal["cpu", "gpu"] | None = None
     amp: bool = True  # mixed precision, on a GPU
     patience: Count | None = None  # stop after this many epochs without a better AP

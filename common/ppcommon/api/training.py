@@ -163,6 +163,7 @@ def _set_up(
         devices.rank,
         devices.count,
         plan.accumulate,
+        settings.cache * 2**20,
     )
     card = Card(
         family.name,

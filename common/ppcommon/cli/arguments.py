@@ -101,6 +101,12 @@ def add_training_options(parser: ArgumentParser, family: Family) -> None:
     add("--seed", type=int, metavar="N")
     _machine(parser)
     add("--workers", type=int, metavar="N", help="threads that load pictures")
+    add(
+        "--cache",
+        type=int,
+        metavar="MB",
+        help="memory for the decoded pictures of a small data set; default: 256",
+    )
     add("--no-amp", dest="amp", action="store_false", help="no mixed precision on a GPU")
     add(
         "--set",

@@ -41,9 +41,6 @@ class Entry(msgspec.Struct, gc=False):
     relative: bool = False  # boxes are fractions of the picture
     image_id: int | str | None = None
 
-    def in_split(self, split: str | None) -> "Entry":
-        return msgspec.structs.replace(self, split=split)
-
 
 @dataclass
 class Labels:
@@ -51,6 +48,16 @@ class Labels:
     classes: list[str] = field(default_factory=list)  # where the format declares them, in order
     category_ids: dict[str | None, dict[str, int]] = field(default_factory=dict)  # by split
     problems: list[Problem] = field(default_factory=list)
+
+    left_out: list[Entry] = field(default_factory=list)
+
+    def add_to_splits(self, entry: Entry, splits: Sequence[str | None]) -> None:
+        self.entries += [msgspec.structs.replace(entry, split=split) for split in splits]
+        if not splits:
+            self.left_out.append(entry)
+            self.problems.append(
+                Problem("in no split", str(entry.source), "no list names it; left out")
+            )
 
     def skip_shape(self, source: Path, label: str, shape: str) -> None:
         detail = f"'{label}' is a {shape}, not a box or polygon; skipped"

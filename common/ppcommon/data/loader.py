@@ -22,7 +22,6 @@ from ppcommon.data.dataset import Sample
 from ppcommon.runtime.pictures import read_picture
 from ppcommon.threads import map_ahead
 
-CACHE_BYTES = 256 * 2**20
 _INTERPOLATIONS = (
     cv2.INTER_NEAREST,
     cv2.INTER_LINEAR,
@@ -59,7 +58,7 @@ class Loader:
     rank: int = 0
     devices: int = 1
     accumulate: int = 1  # an epoch is a whole number of this many batches
-    cache_bytes: int = CACHE_BYTES
+    cache_bytes: int = 0
     _cache: dict[int, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:

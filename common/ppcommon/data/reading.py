@@ -102,7 +102,7 @@ def _case_twins(classes: tuple[str, ...], entries: list[Entry]) -> list[Problem]
 
 def _unlabelled(labels: Labels, listing: Listing) -> list[Problem]:
     """Pictures that lie among the labelled ones, but that no label mentions."""
-    labelled = {entry.picture for entry in labels.entries if entry.picture}
+    labelled = {entry.picture for entry in [*labels.entries, *labels.left_out] if entry.picture}
     folders = {picture.rpartition(os.sep)[0] for picture in labelled}
     return [
         Problem("no labels", picture, "left out")

@@ -1,12 +1,12 @@
 """A recipe made definite for one data set, batch and number of devices."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ppcommon.config import Recipe
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 12, 150  # of a run whose length comes from the data
-_FROM_SCRATCH = 3  # times as long
+_LONGER_FROM_SCRATCH, _FASTER_FROM_SCRATCH = 3, 4  # than fine-tuning; the papers' recipes stay
 _EVALUATION_COST = 3  # evaluating a picture, in tenths of training on one
 
 
@@ -74,7 +74,10 @@ def make_plan(
     # Never more than the data has; but BatchNorm needs two pictures on the smallest maps.
     batch = min(batch, max(2, math.ceil(pictures / (devices * accumulate))))
     derived = min(max(math.ceil(recipe.pictures / pictures), _FEWEST_EPOCHS), _MOST_EPOCHS)
-    epochs = epochs or recipe.epochs or derived * (_FROM_SCRATCH if from_scratch else 1)
+    if from_scratch and recipe.epochs is None:
+        derived *= _LONGER_FROM_SCRATCH
+        recipe = replace(recipe, rate=recipe.rate * _FASTER_FROM_SCRATCH)
+    epochs = epochs or recipe.epochs or derived
     steps = math.ceil(pictures / (batch * devices * accumulate))
     # Evaluation gets about a tenth of the time, and at least five turns.
     every = max(1, min(round(_EVALUATION_COST * validation_pictures / pictures), epochs // 5))

@@ -60,7 +60,8 @@ class Model(nn.Layer):
         self.assign(offsets | weights, source, "backbone.")
 
     def arrays(self) -> Weights:
-        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+        # Of a view into a larger buffer, `numpy` would copy that whole buffer.
+        return {name: tensor.detach().clone().numpy() for name, tensor in self.state_dict().items()}
 
     def assign(self, weights: Weights, source: str, part: str = "") -> None:
         """Set every weight whose name starts with `part`. Any difference in keys is an error."""

@@ -3,13 +3,17 @@
 import colorsys
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
+from noto_cjk_sans_jp_regular import FONT_PATH
+from PIL import Image, ImageDraw, ImageFont
 
 from ppcommon.arrays import Array
 
 _GOLDEN = 0.618034  # hues this far apart stay distinct for any number of classes
+_LONGEST_CAPTION = 60
 
 
 def class_colour(class_id: int) -> tuple[int, ...]:
@@ -18,23 +22,36 @@ def class_colour(class_id: int) -> tuple[int, ...]:
 
 
 def draw_boxes(picture: Array, boxes: Array, class_ids: Array, captions: Sequence[str]) -> Array:
-    """Draw in place, the first box on top. An empty caption is left out."""
+    """Draw in place, the first box on top."""
     height, width = picture.shape[:2]
-    thickness = max(1, round((height + width) / 550))
-    text_size = max(11, round((height + width) / 80))
-    font = cv2.FontFace("sans")  # OpenCV's own, which falls back to one that has Chinese
+    thickness, text_size = (
+        max(1, round((height + width) / 550)),
+        max(11, round((height + width) / 80)),
+    )
     corners = np.rint(boxes).astype(int).tolist()
     rows = list(zip(corners, map(class_colour, class_ids.tolist()), captions, strict=True))[::-1]
     for (x1, y1, x2, y2), colour, _ in rows:
         cv2.rectangle(picture, (x1, y1), (x2, y2), colour, thickness)
     for (x1, y1, _, _), colour, caption in rows:
-        if caption:
-            length = cv2.getTextSize((0, 0), caption, (0, 0), font, text_size)[2] + 4
-            line = round(text_size * 1.3)
-            left, top = max(0, min(x1, width - length)), max(0, y1 - line)
-            cv2.rectangle(picture, (left, top), (left + length, top + line), colour, cv2.FILLED)
-            cv2.putText(picture, caption, (left + 2, top + text_size), (0, 0, 0), font, text_size)
+        label = _label(caption[:_LONGEST_CAPTION], colour, text_size)[:height, :width]
+        top = min(max(0, y1 - len(label)), height - len(label))
+        left = min(max(0, x1), width - label.shape[1])
+        picture[top : top + len(label), left : left + label.shape[1]] = label
     return picture
+
+
+@lru_cache(maxsize=8)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """One font for Latin, Cyrillic, Chinese, Japanese and Korean, since servers often have none."""
+    return ImageFont.truetype(str(FONT_PATH), size)
+
+
+@lru_cache(maxsize=256)
+def _label(caption: str, colour: tuple[int, ...], size: int) -> Array:
+    font, line = _font(size), " ".join(caption.split())
+    label = Image.new("RGB", (math.ceil(font.getlength(line)) + 4, round(1.3 * size)), colour)
+    ImageDraw.Draw(label).text((2, size), line, "black", font, anchor="ls")
+    return np.asarray(label)
 
 
 def fit(picture: Array, side: int) -> Array:

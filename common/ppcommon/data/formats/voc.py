@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ppcommon.data.dataset import Problem
 from ppcommon.data.formats.sniff import mentions, with_damaged_neighbours
 from ppcommon.data.formats.xml import Element, read_xml
 from ppcommon.data.labels import Entry, Labels, Mark, enclosing, number, stated_size
@@ -31,13 +30,9 @@ def read(files: list[Path], listing: Listing) -> Labels:
         entry = _read_file(path, listing, labels)
         # A list covers the labels below the folder that holds it, or holds its ImageSets.
         covering = next((lists[folder] for folder in path.parents if folder in lists), None)
-        if covering is None:
-            labels.entries.append(entry)
-            continue
-        splits = covering.get(stem_key(path.stem), [])
-        labels.entries += [entry.in_split(split) for split in splits]
-        if not splits:
-            labels.problems.append(Problem("in no split", str(path), "no list names it; left out"))
+        labels.add_to_splits(
+            entry, [entry.split] if covering is None else covering.get(stem_key(path.stem), [])
+        )
     return labels
 
 

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ppcommon.data.dataset import Problem
 from ppcommon.data.formats import yolo_layout
 from ppcommon.data.labels import Entry, Labels, Mark, enclosing, number
 from ppcommon.data.listing import Listing
@@ -60,11 +59,7 @@ def read(files: list[Path], listing: Listing) -> Labels:
             entries.append(Entry(path, path.name, picture, listing.split_of(path), []))
     for entry in entries:
         splits = declared.get(entry.picture, []) if declared and entry.picture else [entry.split]
-        labels.entries += [entry.in_split(split) for split in splits]
-        if not splits:
-            labels.problems.append(
-                Problem("in no split", str(entry.source), "no list names it; left out")
-            )
+        labels.add_to_splits(entry, splits)
     return labels
 
 

@@ -1,7 +1,9 @@
 """Convolution, BatchNorm and activation as one autograd node."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from paddle import Tensor
@@ -13,6 +15,14 @@ from ppcommon.ops.cpu import dense, depthwise, per_channel
 from ppcommon.ops.cpu.bridge import Pullback, apply, empty, view
 from ppcommon.ops.cpu.jit import serial
 from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
+
+_LARGE_MAP = 2**19  # floats
+
+
+class Finished(NamedTuple):
+    y: Array
+    pullback: Callable[[Array], list[Array]]  # to the gradients of z and of the affine parameters
+    recompute: Callable[[], Array] | None  # y again
 
 
 def conv(
@@ -26,17 +36,29 @@ def conv(
 ) -> Tensor:
     kernels = _kernels_for(x.shape[3], weight.shape)
     want_dx = not x.stop_gradient
+    recompute = getattr(x, "recompute", None)
+    outputs = []
 
     def run(x: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
-        y, through_norm = finish(kernels.forward(x, weight, stride), affine, norm, activation)
+        finished = finish(kernels.forward(x, weight, stride), affine, norm, activation)
+        outputs.append(finished.recompute)
+        saved, through_norm = None if recompute else x, finished.pullback
 
         def pullback(dy: Array) -> list[Array | None]:
             dz, *daffine = through_norm(dy)
-            return [*kernels.backward(x, weight, stride, dz, want_dx), *daffine]
+            return [
+                *kernels.backward(recompute() if recompute else saved, weight, stride, dz, want_dx),
+                *daffine,
+            ]
 
-        return y, pullback
+        return finished.y, pullback
 
-    return apply(run, x, weight, *affine_of(bias, norm))
+    y = apply(run, x, weight, *affine_of(bias, norm))
+    # A large map is one quick pass away from what this node keeps anyway. If the next
+    # convolution makes that pass again instead of keeping the map, a step needs half the memory.
+    if not y.stop_gradient and math.prod(y.shape) >= _LARGE_MAP:
+        y.recompute = outputs[0]
+    return y
 
 
 def coord_conv(
@@ -53,7 +75,7 @@ def coord_conv(
     def run(x: Array, weight: Array, position: Array, *affine: Array) -> tuple[Array, Pullback]:
         z = kernels.forward(x, weight, 1)
         z += (patches @ position.reshape(len(position), -1).T).reshape(z.shape[1:])
-        y, through_norm = finish(z, affine, norm, activation)
+        y, through_norm, _ = finish(z, affine, norm, activation)
 
         def pullback(dy: Array) -> list[Array | None]:
             dz, *daffine = through_norm(dy)
@@ -72,7 +94,9 @@ def affine_of(bias: Tensor | None, norm: Norm | None) -> tuple[Tensor, ...]:
 
 
 def batch_norm(x: Tensor, norm: Norm, activation: Activation = LINEAR) -> Tensor:
-    return apply(lambda z, *affine: finish(z, affine, norm, activation), x, norm.weight, norm.bias)
+    return apply(
+        lambda z, *affine: finish(z, affine, norm, activation)[:2], x, norm.weight, norm.bias
+    )
 
 
 def add(a: Tensor, b: Tensor, activation: Activation = LINEAR) -> Tensor:
@@ -101,10 +125,10 @@ def _kernels_for(channels: int, shape: list[int]) -> Any:
 
 def finish(
     z: Array, affine: tuple[Array, ...], norm: Norm | None, activation: Activation
-) -> tuple[Array, Callable[[Array], list[Array]]]:
+) -> Finished:
     """What follows a convolution. `affine` is BatchNorm's (weight, bias), or (bias,), or empty."""
     if not affine and activation == LINEAR:
-        return z, lambda dy: [dy]
+        return Finished(z, lambda dy: [dy], None)
     channels = z.shape[3]
     if any(array.shape != (channels,) for array in affine):
         raise ValueError(f"a bias or BatchNorm does not have the map's {channels} channels")
@@ -129,7 +153,8 @@ def finish(
             [dz, sums[1] * constants[0, 3], sums[0]] if norm else [dz, sums[0]][: 1 + len(affine)]
         )
 
-    return per_channel.scale_shift(z, constants, gate), pullback
+    compute = partial(per_channel.scale_shift, z, constants, gate)
+    return Finished(compute(), pullback, compute)
 
 
 @serial

@@ -36,7 +36,7 @@ def deform_conv(
     def run(x: Array, offsets: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
         z = empty(*size, outputs)
         _forward(x, offsets, dense.as_matrix(weight), stride, z, get_num_threads())
-        y, through_norm = finish(z, affine, norm, activation)
+        y, through_norm, _ = finish(z, affine, norm, activation)
 
         def pullback(dy: Array) -> list[Array]:
             dz, *daffine = through_norm(dy)

@@ -1,0 +1,139 @@
+"""Training speed and memory, beside PaddleDetection's."""
+
+import tempfile
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from harness import arguments, compare, measure
+
+from ppcommon.runtime.pictures import write_picture
+from ppcommon.runtime.timing import textured_picture
+
+SMALL, LARGE, YOLO = "picodet-s-320", "picodet-l-640", "ppyolo-r50vd-dcn-320"
+
+
+def ours(options: Namespace, case: str, threads: int, key: str = "rate", **settings: Any) -> Any:
+    return lambda: measure("ours_training.py", None, case, threads, coco=options.coco, **settings)[
+        key
+    ]
+
+
+def peer(options: Namespace, case: str, threads: int, key: str = "rate", **settings: Any) -> Any:
+    return lambda: measure("peer.py", options.peer, case, threads, coco=options.coco, **settings)[
+        key
+    ]
+
+
+def steps(
+    model: str, threads: int, batch: int, our_steps: int, peer_steps: int, options: Namespace
+) -> None:
+    compare(
+        f"{model}, batch {batch}, {threads} thread(s): epoch / bare step",
+        "pictures/s",
+        options.rounds,
+        ours(options, "epochs", threads, model=model, batch=batch, steps=our_steps),
+        peer(options, "step", threads, model=model, batch=batch, steps=peer_steps),
+    )
+
+
+def loss(options: Namespace) -> None:
+    settings = {"model": SMALL, "batch": 8, "weights": options.weights / "picodet_s_320_coco.npz"}
+    sides = (side(options, "loss", 1, **settings) for side in (ours, peer))
+    compare("Assignment and loss with gradient, 80 classes", "pictures/s", options.rounds, *sides)
+
+
+def loader(model: str, sizes: range, peer_steps: int, options: Namespace) -> None:
+    theirs = peer(options, "loader", 1, model=model, sizes=list(sizes), steps=peer_steps)
+    compare(
+        f"{model} loader, one core, no cache",
+        "pictures/s",
+        options.rounds,
+        ours(options, "loader", 1, model=model),
+        theirs,
+    )
+
+
+def memory(options: Namespace) -> None:
+    settings = {"model": SMALL, "batch": 16, "size": 384}
+    sides = (
+        ours(options, "epochs", 2, "megabytes", steps=3, **settings),
+        peer(options, "memory", 2, "megabytes", **settings),
+    )
+    compare("Peak memory, batch 16 at 384, the recipe's largest size", "MB", 1, *sides)
+
+
+def coco_sized(folder: Path) -> None:
+    """118,000 pictures, as links to a few files, and 860,000 boxes with polygons."""
+    random, pictures, boxes = np.random.default_rng(0), 118_000, 860_000
+    (folder / "train").mkdir()
+    for index in range(pictures):
+        if index < 8:
+            write_picture(folder / f"train/{index}.jpg", textured_picture(480, 640))
+        else:
+            (folder / f"train/{index}.jpg").hardlink_to(folder / f"train/{index % 8}.jpg")
+    polygon = [random.uniform(0, 480, 60).round(2).tolist()]
+    columns = (
+        random.integers(0, pictures, boxes),
+        random.integers(1, 81, boxes),
+        random.uniform(10, 230, (boxes, 4)).round(2),
+    )
+    content = {
+        "images": [
+            {"id": i, "file_name": f"{i}.jpg", "height": 480, "width": 640} for i in range(pictures)
+        ],
+        "annotations": [
+            {
+                "id": i,
+                "image_id": image,
+                "category_id": label,
+                "bbox": box,
+                "iscrowd": 0,
+                "segmentation": polygon,
+            }
+            for i, (image, label, box) in enumerate(
+                zip(*(column.tolist() for column in columns), strict=True)
+            )
+        ],
+        "categories": [{"id": i, "name": f"class {i}"} for i in range(1, 81)],
+    }
+    (folder / "train.json").write_bytes(msgspec.json.encode(content))
+
+
+def scale(options: Namespace) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        coco_sized(Path(scratch))
+        for workers, count in ((1, 2000), (8, 200)):
+            result = measure(
+                "ours_training.py", None, "at_scale", 2, data=scratch, workers=workers, steps=count
+            )
+            sizes = ", ".join(
+                f"{result[key]:.0f} MB at step {key}"
+                for key in ("200", "1000", "2000")
+                if key in result
+            )
+            print(
+                f"COCO's size, {workers} worker(s): first step after {result['first step']:.1f} s; {sizes}",
+                flush=True,
+            )
+
+
+CASES = {
+    "s-1": partial(steps, SMALL, 1, 8, 12, 3),
+    "s-2": partial(steps, SMALL, 2, 8, 16, 3),
+    "l-640": partial(steps, LARGE, 2, 4, 4, 1),
+    "loss": loss,
+    "loader": partial(loader, SMALL, range(256, 385, 32), 20),
+    "memory": memory,
+    "scale": scale,
+    "yolo": partial(steps, YOLO, 2, 4, 2, 1),
+    "yolo-loader": partial(loader, "ppyolo-r50vd-dcn-608", range(320, 609, 32), 12),
+}
+
+if __name__ == "__main__":
+    chosen = arguments(__doc__, list(CASES))
+    for name in chosen.cases:
+        CASES[name](chosen)  # type: ignore[operator]

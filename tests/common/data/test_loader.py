@@ -1,0 +1,97 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageEnhance
+
+from ppcommon.config import Augment
+from ppcommon.data import colour
+from ppcommon.data.augment import augmented
+from ppcommon.data.dataset import OBJECT, Sample
+from ppcommon.data.loader import Loader
+from ppcommon.data.reading import read_dataset
+
+EVERYTHING = Augment(mixup_until=1, expand=True)
+
+
+def flattened(loader, epoch=1):
+    return [array.tobytes() for batch in loader.epoch(epoch) for array in batch]
+
+
+def test_batches_depend_on_the_seed_alone(few_shapes):
+    def loader(**options):
+        return Loader(
+            read_dataset(few_shapes).training().samples, EVERYTHING, (96, 128), 3, **options
+        )
+
+    expected = flattened(loader())
+    assert (
+        flattened(loader(workers=1)) == flattened(loader(workers=5, cache_bytes=2**20)) == expected
+    )
+    assert flattened(loader(seed=1)) != expected != flattened(loader(), epoch=2)
+
+
+def test_devices_share_out_one_devices_batches(few_shapes):
+    samples = read_dataset(few_shapes).training().samples
+    halves = [
+        Loader(samples, EVERYTHING, (96, 96), 2, rank=rank, devices=2).epoch(0) for rank in (0, 1)
+    ]
+    for whole, *parts in zip(
+        Loader(samples, EVERYTHING, (96, 96), 4).epoch(0), *halves, strict=True
+    ):
+        np.testing.assert_array_equal(whole.images, np.concatenate([part.images for part in parts]))
+
+
+def test_the_cache_keeps_to_its_budget(few_shapes):
+    loader = Loader(
+        read_dataset(few_shapes).training().samples, EVERYTHING, (96, 96), 4, cache_bytes=2**20
+    )
+    flattened(loader)
+    assert 0 < sum(picture.nbytes for picture in loader._cache.values()) <= 2**20
+
+
+def marked(size, box, channel, shrink):
+    picture = np.zeros((*size, 3), np.uint8)
+    picture[box[1] : box[3], box[0] : box[2], 2 - channel] = 255
+    objects = np.array([(box, channel, 1, False, False)], OBJECT)
+    return Sample("", size, objects, 0), picture[::shrink, ::shrink]
+
+
+@given(st.integers(0, 2**32 - 1), st.booleans(), st.sampled_from([1, 2]))
+def test_boxes_follow_their_objects_through_the_warp(seed, mixup, shrink):
+    sources = [
+        marked((200, 300), (40, 60, 160, 140), 0, shrink),
+        marked((260, 180), (90, 20, 170, 220), 1, shrink),
+    ]
+    augment = Augment(distort=False, expand=True)
+    example = augmented(
+        sources[: 1 + mixup], (128, 192), cv2.INTER_NEAREST, augment, np.random.default_rng(seed)
+    )
+    assert example.pixels.shape == (128, 192, 3) and len(example.boxes)
+    for box, channel, weight in zip(example.boxes, example.classes, example.weights, strict=True):
+        lit = (np.abs(example.pixels[:, :, channel] - 255 * weight) <= 1) & (
+            example.pixels[:, :, 2] == 0
+        )
+        ys, xs = np.nonzero(lit)
+        np.testing.assert_allclose(box, [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=1.01)
+
+
+@pytest.mark.parametrize("factor", [0.5, 1.4])
+@pytest.mark.parametrize(
+    ("ours", "pillows"),
+    [
+        (colour.brightness, ImageEnhance.Brightness),
+        (colour.contrast, ImageEnhance.Contrast),
+        (colour.saturation, ImageEnhance.Color),
+    ],
+)
+def test_colour_changes_equal_pillows(ours, pillows, factor):
+    rgb = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+    expected = np.asarray(pillows(Image.fromarray(rgb)).enhance(factor), int)
+    np.testing.assert_allclose(ours(rgb[:, :, ::-1].copy(), factor)[:, :, ::-1], expected, atol=2)
+
+
+def test_hue_wraps_around():
+    red = np.full((2, 2, 3), (0, 0, 255), np.uint8)
+    np.testing.assert_allclose(colour.hue(red, -18)[0, 0], (102, 0, 255), atol=8)

@@ -1,0 +1,163 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import picodet
+import ppyolo
+from ppcommon.api.loading import from_checkpoint
+from ppcommon.engine.importing import import_official
+from ppcommon.errors import UserError
+from ppcommon.export import exporting
+from ppcommon.export.recorder import record
+from ppcommon.runtime.backends import lite_process
+from tests.reference import official_weights
+
+CASES = [
+    ("onnx", {"batch": 0}),
+    ("onnx", {"batch": 2, "nms": True}),
+    ("ncnn", {}),
+    ("ncnn", {"precision": "fp16"}),
+    ("paddle", {"batch": 0, "nms": True}),
+    ("lite", {"precision": "fp16", "batch": 2}),
+    ("lite", {"nms": True, "arch": "armv7"}),
+]
+
+
+def assert_same_detections(ours, expected, score=1e-3, box=0.1):
+    assert ours.labels.tolist() == expected.labels.tolist()
+    np.testing.assert_allclose(ours.scores, expected.scores, atol=score)
+    np.testing.assert_allclose(ours.boxes, expected.boxes, atol=box)
+
+
+@pytest.mark.parametrize(("format_name", "options"), CASES, ids=str)
+def test_an_export_finds_what_its_checkpoint_does(format_name, options, detector, shapes, tmp_path):
+    detector.export(format_name, tmp_path, **options)
+    exported = picodet.load(tmp_path)
+    pictures = [cv2.imread(str(path)) for path in sorted((shapes / "val").iterdir())[:2]]
+    pictures.append(np.full((50, 70, 3), 70, np.uint8))
+    pixels = np.stack([exported.pipeline.preprocess(picture) for picture in pictures])
+    wanted, counts = exported._stream(detector.card.threshold).wanted, []
+    for picture, *outputs in zip(pictures, *exported.pipeline.network(pixels), strict=True):
+        found = exported.pipeline.postprocess(*outputs, picture.shape[:2], wanted)
+        limits = (0.01, 1) if options.get("precision") else (1e-3, 0.1)
+        assert_same_detections(found, detector.predict(picture, detector.card.threshold), *limits)
+        counts.append(len(found))
+    assert counts[0] and counts[1] and not counts[2]
+
+
+@pytest.fixture(scope="module")
+def ppyolo_r50():
+    family, weights = ppyolo.FAMILY, official_weights("ppyolo_r50vd_dcn_1x_coco.tsv")
+    config = family.config("ppyolo-r50vd-dcn-320", {"size": "64x96"})
+    return from_checkpoint(
+        family, import_official(weights, "it", family, "r50", config), "it", 2, None
+    )
+
+
+@pytest.mark.parametrize(("format_name", "nms"), [("onnx", True), ("ncnn", False), ("lite", True)])
+def test_every_ppyolo_trick_and_matrix_nms_survive_export(
+    format_name, nms, ppyolo_r50, picture, tmp_path
+):
+    decoded = cv2.resize(cv2.imread(str(picture)), (96, 64))
+    expected = ppyolo_r50.predict(decoded, 0.01)[:20]
+    runtime = "onnxruntime" if format_name == "onnx" else None
+    found = ppyolo.load(ppyolo_r50.export(format_name, tmp_path, nms=nms), runtime=runtime).predict(
+        decoded, 0.01
+    )
+    np.testing.assert_allclose(found.scores[:20], expected.scores, atol=0.01 if nms else 1e-3)
+    shutil.rmtree(tmp_path)
+
+
+def test_the_graph_has_no_batch_norm_and_no_shuffle(detector):
+    kinds = [node.kind for node in record(detector.model, (96, 128)).nodes]
+    assert kinds.count("transpose") == 1 and kinds.count("shift") == 1
+    assert set(kinds[: kinds.index("reshape")]) <= {
+        "input",
+        "shift",
+        "conv",
+        "max_pool",
+        "mean",
+        "hard_sigmoid",
+        "multiply",
+        "concat",
+        "slice",
+        "upsample",
+    }
+
+
+def test_a_mismatch_fails_and_leaves_no_file(detector, tmp_path, monkeypatch):
+    def miscompiled(*arguments):
+        graph = record(*arguments)
+        graph.nodes[2].attributes["bias"] = graph.nodes[2]["bias"] + 0.5
+        return graph
+
+    monkeypatch.setattr(exporting, "record", miscompiled)
+    with pytest.raises(UserError, match="was not written"):
+        detector.export("onnx", tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+def test_files_that_do_not_belong_to_their_manifest_are_refused(detector, tmp_path):
+    path = detector.export("lite", tmp_path)
+    shutil.copy(path, tmp_path / "model.x86.nb")
+    with pytest.raises(
+        UserError, match=r"model.x86.nb is missing, or is not the fp32 file for armv8"
+    ):
+        picodet.load(path)
+    with pytest.raises(UserError, match=r"other.nb.json is missing"):
+        picodet.load(shutil.copy(path, tmp_path / "other.nb"))
+
+
+def test_a_failed_self_test_stops_the_load(onnx_export, tmp_path):
+    copy = shutil.copytree(onnx_export.parent, tmp_path / "copy")
+    manifest = json.loads((copy / "model.onnx.json").read_text())
+    manifest["self_test"]["expected"][3][2] += 0.1
+    (copy / "model.onnx.json").write_text(json.dumps(manifest))
+    with pytest.raises(UserError, match="failed its self-test"):
+        picodet.load(copy)
+
+
+def test_a_dead_or_missing_lite_worker_says_what_to_do(tmp_path, monkeypatch):
+    with (
+        lite_process.LiteProcess() as worker,
+        pytest.raises(UserError, match=r"(?s)worker died.*delete"),
+    ):
+        worker.ask("load", path=str(tmp_path / "none.nb"))
+    monkeypatch.setenv("PPDETECTORS_CACHE", str(tmp_path))
+    monkeypatch.setenv("PPDETECTORS_LITE_PYTHON", str(tmp_path / "no/python"))
+    with pytest.raises(UserError, match=r"(?s)could not be made.*Python 3.10"):
+        lite_process.LiteProcess()
+
+
+def test_a_lone_onnx_file_runs_without_paddle_or_telemetry(
+    onnx_export, detector, picture, tmp_path
+):
+    program = """
+import sys, picodet
+print(len(picodet.load("renamed.onnx").predict(sys.argv[1])))
+print([name for name in ("paddle", "numba", "onnx", "openvino_telemetry") if name in sys.modules])
+"""
+    shutil.copy(onnx_export, tmp_path / "renamed.onnx")
+    done = subprocess.run(
+        [sys.executable, "-c", program, picture], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.split() == [str(len(detector.predict(picture))), "[]"], done.stderr
+
+
+@pytest.mark.parametrize(("size", "expected"), [(320, 0.301), (416, 0.348)])
+def test_official_weights_score_as_upstreams(shared, size, expected, tmp_path):
+    weights, data = shared / f"weights/picodet_s_{size}_coco.npz", shared / "data/coco_val"
+    official = picodet.load(
+        picodet.import_weights(weights, f"picodet-s-{size}", tmp_path / "s.safetensors")
+    )
+    for each in (official, picodet.load(official.export("onnx", tmp_path))):
+        assert each.evaluate(data).ap == pytest.approx(expected, abs=0.003)
+    photo = data / "val2017/000000000139.jpg"
+    assert_same_detections(
+        picodet.load(official.export("lite", tmp_path)).predict(photo), official.predict(photo)
+    )
