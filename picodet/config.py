@@ -5,15 +5,17 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ppcommon.config import Augment, Config, NonNegative, Recipe
+from ppcommon.config import Augment, Config, Fraction, NonNegative, Recipe
 
+ActivationName = Literal["hswish", "leaky"]
 Ratio = Annotated[float, Meta(gt=0, le=4)]
 Width = Annotated[int, Meta(ge=8, le=1024, multiple_of=8)]
 
 
 @dataclass(frozen=True)
 class Backbone:
-    kind: Literal["esnet"] = "esnet"
+    kind: Literal["esnet", "shufflenet-v2", "lcnet", "mobilenet-v3", "mobilenet-v3-timm"] = "esnet"
+    activation: ActivationName = "hswish"  # ESNet and ShuffleNetV2
     scale: Ratio = 0.75
     # ESNet: each block's inner width, as a share of its stage's.
     ratios: Annotated[tuple[Ratio, ...], Meta(min_length=13, max_length=13)] = (
@@ -25,16 +27,27 @@ class Backbone:
 
 @dataclass(frozen=True)
 class Neck:
+    kind: Literal["csp-pan", "lc-pan", "plain"] = "csp-pan"
+    levels: Annotated[int, Meta(ge=3, le=4)] = 4
     width: Width = 96  # the head's too
+    activation: ActivationName = "hswish"  # the head's too
+
+    def __post_init__(self) -> None:
+        if self.kind == "plain" and self.levels != 3:
+            raise ValueError("the plain neck has 3 levels")
 
 
 @dataclass(frozen=True)
 class Head:
     depth: Annotated[int, Meta(ge=1, le=8)] = 2
+    aligned: bool = False  # v2's head
 
 
 @dataclass(frozen=True)
 class Loss:
+    assigner: Literal["simota", "simota-original", "atss", "task-aligned"] = "simota"
+    atss_until: Fraction = 0.0  # the share of the run that uses ATSS instead
+    classes: Literal["vfl", "qfl"] = "vfl"
     box_cost: NonNegative = 6.0  # λ, the weight of the box in SimOTA's cost
     box_weight: NonNegative = 2.0
     dfl_weight: NonNegative = 0.25

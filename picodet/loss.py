@@ -1,4 +1,4 @@
-"""Varifocal, GIoU and distribution focal losses over a padded batch.
+"""Focal, GIoU and distribution focal losses over a padded batch.
 
 Only the background term is dense. The rest is computed on a fixed number of slots per picture
 that is sure to hold every positive, so no shape depends on a value and a GPU is never waited for.
@@ -8,39 +8,54 @@ import paddle
 import paddle.nn.functional as F
 from paddle import Tensor
 
-from picodet.assigners.simota import CANDIDATES, simota
+from picodet.assigners import atss, simota, task_aligned
 from picodet.config import Loss
 from picodet.priors import BINS, BOX_CHANNELS, OUTWARD, boxes_of, distances_of, priors_of
 from ppcommon.layers.model import Targets
 from ppcommon.ops import across_devices, rows
-from ppcommon.ops.boxes import iou_and_giou
+from ppcommon.ops.boxes import PAIRS_AT_ONCE, iou_and_giou
 from ppcommon.ops.losses import (
     VARIFOCAL_ALPHA,
     distribution_focal,
+    focal_background,
+    quality_focal,
     varifocal,
-    varifocal_background,
 )
 
+# Each class loss, and the factor on p² · BCE that it comes to where the target is 0.
+_CLASS_LOSSES = {"vfl": (varifocal, VARIFOCAL_ALPHA), "qfl": (quality_focal, 1.0)}
 
-def picodet_loss(raw: list[Tensor], targets: Targets, settings: Loss) -> dict[str, Tensor]:
-    outputs = rows.from_maps(raw)
+
+def picodet_loss(
+    raw: list[Tensor],
+    targets: Targets,
+    settings: Loss,
+    aligned: bool = False,
+    progress: float = 0.0,
+) -> dict[str, Tensor]:
+    """`aligned` is for v2's head, whose last channel scales every class's score."""
+    outputs = _with_alignment(rows.from_maps(raw)) if aligned else rows.from_maps(raw)
     classes = outputs.shape[2] - BOX_CHANNELS
-    grid = priors_of(raw)
-    priors = paddle.to_tensor(grid)
-    background = varifocal_background(outputs, classes, VARIFOCAL_ALPHA)
+    class_loss, alpha = _CLASS_LOSSES[settings.classes]
+    background = focal_background(outputs, classes)
+    assigner = "atss" if progress < settings.atss_until else settings.assigner
     with paddle.no_grad():
-        boxes = boxes_of(outputs[:, :, classes:], grid)
-        owners = simota(outputs, background, boxes, priors, targets, settings.box_cost)
+        owners = assign(
+            raw, outputs.detach(), background.detach(), targets, assigner, settings.box_cost
+        )
 
-    slots = min(len(grid), CANDIDATES * targets.boxes.shape[1])
-    owners, chosen = owners.topk(slots, axis=1)
+    most = {"atss": atss.PER_LEVEL * len(raw), "task-aligned": task_aligned.PER_OBJECT}
+    objects = targets.boxes.shape[1]
+    owners, chosen = owners.topk(
+        min(owners.shape[1], most.get(assigner, simota.CANDIDATES) * objects), axis=1
+    )
     positive, owners = (owners >= 0).astype("float32"), owners.clip(min=0)
     logits, bins = rows.split(rows.take(outputs, chosen), [classes, BOX_CHANNELS])
-    own_class = F.one_hot(rows.take(targets.classes, owners), classes)
-    logit = (logits * own_class).sum(axis=2)
+    logit = (logits * F.one_hot(rows.take(targets.classes, owners), classes)).sum(axis=2)
 
     # Boxes are compared in strides, around their prior.
-    x, y, stride = paddle.gather(priors, chosen.flatten()).reshape([*chosen.shape, 3]).unbind(2)
+    priors = paddle.gather(paddle.to_tensor(priors_of(raw)), chosen.flatten())
+    x, y, stride = priors.reshape([*chosen.shape, 3]).unbind(2)
     truth = (
         rows.take(targets.boxes, owners) - paddle.stack([x, y, x, y], axis=2)
     ) / stride.unsqueeze(2)
@@ -50,12 +65,58 @@ def picodet_loss(raw: list[Tensor], targets: Targets, settings: Loss) -> dict[st
         axis=2
     )
 
-    found = varifocal(logit, iou.detach()) - varifocal(logit, paddle.zeros_like(logit))
-    confidence = F.sigmoid(logits.detach().max(axis=2)) * positive
-    totals = across_devices.average(paddle.stack([positive.sum(), confidence.sum()]))
-    positives, confidences = totals.clip(min=1).unbind()
+    quality = iou.detach()
+    if assigner == "task-aligned":
+        membership = F.one_hot(owners, objects) * positive.unsqueeze(2)
+        quality = task_aligned.aligned_quality(F.sigmoid(logit.detach()), quality, membership)
+    found = class_loss(logit, quality) - class_loss(logit, paddle.zeros_like(logit))
+    # v2 weighs boxes by their targets and divides all by that total; the paper's model uses scores.
+    weight = positive * (quality if aligned else F.sigmoid(logits.detach().max(axis=2)))
+    totals = paddle.stack([(weight if aligned else positive).sum(), weight.sum()])
+    class_total, box_total = across_devices.average(totals).clip(min=1).unbind()
     return {
-        "class": (background.sum() + (found * positive).sum()) / positives,
-        "box": settings.box_weight * (confidence * (1 - giou)).sum() / confidences,
-        "dfl": settings.dfl_weight * (confidence * spread).sum() / confidences,
+        "class": (alpha * background.sum() + (found * positive).sum()) / class_total,
+        "box": settings.box_weight * (weight * (1 - giou)).sum() / box_total,
+        "dfl": settings.dfl_weight * (weight * spread).sum() / box_total,
     }
+
+
+def assign(
+    raw: list[Tensor],
+    outputs: Tensor,
+    background: Tensor,
+    targets: Targets,
+    assigner: str,
+    box_cost: float,
+) -> Tensor:
+    """Each prior's object, or −1: [N, P]. Crowded batches are taken a few pictures at a time."""
+    grid, classes = priors_of(raw), outputs.shape[2] - BOX_CHANNELS
+    priors, original = paddle.to_tensor(grid), assigner == "simota-original"
+    if original:
+        background = F.softplus(outputs[:, :, :classes]).sum(axis=2)
+    whole = (outputs, background, boxes_of(outputs[:, :, classes:], grid), *targets)
+    step, owners = max(1, PAIRS_AT_ONCE // (targets.boxes.shape[1] * len(grid))), []
+    for start in range(0, outputs.shape[0], step):
+        logits, costs, boxes, *fields = (tensor[start : start + step] for tensor in whole)
+        if assigner == "atss":
+            owners.append(
+                atss.atss(
+                    priors, [level.shape[1] * level.shape[2] for level in raw], Targets(*fields)
+                )
+            )
+        elif assigner == "task-aligned":
+            owners.append(task_aligned.task_aligned(logits, boxes, priors, Targets(*fields)))
+        else:
+            owners.append(
+                simota.simota(logits, costs, boxes, priors, Targets(*fields), box_cost, original)
+            )
+    return paddle.concat(owners)
+
+
+def _with_alignment(outputs: Tensor) -> Tensor:
+    """Rows whose class logits are those of v2's scores, √(σ(class) · σ(alignment))."""
+    logits, bins, alignment = rows.split(
+        outputs, [outputs.shape[2] - BOX_CHANNELS - 1, BOX_CHANNELS, 1]
+    )
+    scores = (F.sigmoid(logits) * F.sigmoid(alignment) + 1e-9).sqrt()
+    return rows.concat([(scores / (1 + 1e-7 - scores)).log(), bins])

@@ -1,17 +1,33 @@
 """PicoDet, assembled from its config."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 
-from paddle import Tensor
+from paddle import Tensor, nn
 
 from picodet.backbones.esnet import ESNet
-from picodet.config import PicoDetConfig
-from picodet.head import PicoHead
+from picodet.backbones.lcnet import LCNet
+from picodet.backbones.shufflenet_v2 import ShuffleNetV2
+from picodet.config import Backbone, PicoDetConfig
+from picodet.head import AlignedHead, PicoHead
 from picodet.loss import picodet_loss
-from picodet.neck import PathAggregation
-from picodet.priors import BOX_CHANNELS, STRIDES, boxes_of, priors_of
+from picodet.neck import CrossStage, PathAggregation, PlainPan, two_separables
+from picodet.priors import BOX_CHANNELS, boxes_of, priors_of
+from ppcommon.arrays import Weights
+from ppcommon.layers.mobilenet_v3 import MobileNetV3
 from ppcommon.layers.model import Model, Targets
 from ppcommon.ops import rows
+from ppcommon.ops.activation import HSWISH, Activation
+
+_ACTIVATIONS = {"hswish": HSWISH, "leaky": Activation("leaky", 0.02)}
+_BACKBONES: dict[str, Callable[[Backbone], nn.Layer]] = {
+    "esnet": lambda config: ESNet(config.scale, config.ratios, _ACTIVATIONS[config.activation]),
+    "shufflenet-v2": lambda config: ShuffleNetV2(_ACTIVATIONS[config.activation]),
+    "lcnet": lambda config: LCNet(config.scale),
+    "mobilenet-v3": lambda config: MobileNetV3(config.scale),
+    "mobilenet-v3-timm": lambda config: MobileNetV3(config.scale, timm=True),
+}
+_MERGES = {"csp-pan": CrossStage, "lc-pan": two_separables}
 
 
 class PicoDet(Model):
@@ -19,22 +35,48 @@ class PicoDet(Model):
         super().__init__()
         self.config = config
         self.classes = classes
-        self.backbone = ESNet(config.backbone.scale, config.backbone.ratios)
-        self.neck = PathAggregation(self.backbone.channels, config.neck.width)
-        self.head = PicoHead(config.neck.width, config.head.depth, len(STRIDES), classes)
+        neck, activation = config.neck, _ACTIVATIONS[config.neck.activation]
+        self.backbone = _BACKBONES[config.backbone.kind](config.backbone)
+        if neck.kind == "plain":
+            self.neck = PlainPan(self.backbone.channels, neck.width)
+        else:
+            self.neck = PathAggregation(
+                self.backbone.channels, neck.width, neck.levels, activation, _MERGES[neck.kind]
+            )
+        head = AlignedHead if config.head.aligned else PicoHead
+        self.head = head(neck.width, config.head.depth, neck.levels, classes, activation)
 
     def loss(self, raw: list[Tensor], targets: Targets, progress: float) -> dict[str, Tensor]:
-        return picodet_loss(raw, targets, self.config.loss)
+        return picodet_loss(raw, targets, self.config.loss, self.config.head.aligned, progress)
 
     def decode(self, raw: list[Tensor]) -> tuple[Tensor, Tensor]:
-        logits, bins = rows.split(rows.from_maps(raw), [self.classes, BOX_CHANNELS])
-        return boxes_of(bins, priors_of(raw)), rows.sigmoid(logits)
+        widths = [self.classes, BOX_CHANNELS] + [1] * self.config.head.aligned
+        logits, bins, *alignment = rows.split(rows.from_maps(raw), widths)
+        scores = rows.sigmoid(logits)
+        if alignment:
+            scores = rows.power(scores * rows.sigmoid(alignment[0]), 0.5)
+        return boxes_of(bins, priors_of(raw)), scores
 
     def output_channels(self, classes: Sequence[Hashable]) -> list[Hashable]:
         return [*(("class", name) for name in classes), *range(BOX_CHANNELS)]
 
     def decays(self, name: str) -> bool:
-        return ".norm." not in name or name.startswith("neck.")
+        if name.startswith("backbone.") and self.config.backbone.kind.startswith("mobilenet"):
+            return False
+        in_lc_merge = self.config.neck.kind == "lc-pan" and name.startswith(
+            ("neck.top_down", "neck.bottom_up")
+        )
+        return ".norm." not in name or (
+            name.startswith(("neck.", "head.alignments.")) and not in_lc_merge
+        )
+
+
+def fit_to_weights(config: PicoDetConfig, weights: Weights) -> PicoDetConfig:
+    """MobileNetV3 comes in two layouts; the weights say which."""
+    if not config.backbone.kind.startswith("mobilenet"):
+        return config
+    kind = "mobilenet-v3" if "backbone.blocks.0.expand.weight" in weights else "mobilenet-v3-timm"
+    return replace(config, backbone=replace(config.backbone, kind=kind))  # type: ignore[arg-type]
 
 
 build = PicoDet

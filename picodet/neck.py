@@ -1,48 +1,66 @@
-"""CSP-PAN: a top-down and a bottom-up pass at one width, and a fourth level on top."""
+"""The necks: a top-down and a bottom-up pass at one width."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from paddle import Tensor, nn
 from paddle.nn.initializer import KaimingUniform
 
-from ppcommon.layers.conv import ConvBN, Separable
+from ppcommon.layers.conv import BiasedConv, ConvBN, Separable
 from ppcommon.ops import maps
-from ppcommon.ops.activation import HSWISH
+from ppcommon.ops.activation import Activation
 
 
-def _pointwise(inputs: int, outputs: int) -> ConvBN:
-    return ConvBN(inputs, outputs, 1, HSWISH, start=KaimingUniform())
+def _pointwise(inputs: int, outputs: int, activation: Activation) -> ConvBN:
+    return ConvBN(inputs, outputs, 1, activation, start=KaimingUniform())
 
 
-def _separable(width: int, stride: int) -> Separable:
-    return Separable(width, width, 5, HSWISH, stride, KaimingUniform())
+def _separable(width: int, stride: int, activation: Activation) -> Separable:
+    return Separable(width, width, 5, activation, stride, KaimingUniform())
 
 
 class CrossStage(nn.Layer):
-    """From two joined maps of `width` channels each to one."""
+    """CSP-PAN's merge, from two joined maps of `width` channels each to one."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, activation: Activation) -> None:
         super().__init__()
         half = width // 2
-        self.main = _pointwise(2 * width, half)
-        self.short = _pointwise(2 * width, half)
-        self.inner = _pointwise(half, half)
-        self.spatial = _separable(half, 1)
-        self.final = _pointwise(width, width)
+        self.main = _pointwise(2 * width, half, activation)
+        self.short = _pointwise(2 * width, half, activation)
+        self.inner = _pointwise(half, half, activation)
+        self.spatial = _separable(half, 1, activation)
+        self.final = _pointwise(width, width, activation)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.final(maps.join([self.spatial(self.inner(self.main(x))), self.short(x)]))
 
 
+def two_separables(width: int, activation: Activation) -> nn.Layer:
+    """LCPAN's merge."""
+    return nn.Sequential(
+        *(Separable(2 * width, outputs, 5, activation) for outputs in (2 * width, width))
+    )
+
+
 class PathAggregation(nn.Layer):
-    def __init__(self, inputs: Sequence[int], width: int) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[int],
+        width: int,
+        levels: int,
+        activation: Activation,
+        merge: Callable[[int, Activation], nn.Layer],
+    ) -> None:
         super().__init__()
-        self.laterals = nn.LayerList([_pointwise(channels, width) for channels in inputs])
-        self.top_down = nn.LayerList([CrossStage(width) for _ in inputs[1:]])
-        self.downsamples = nn.LayerList([_separable(width, 2) for _ in inputs[1:]])
-        self.bottom_up = nn.LayerList([CrossStage(width) for _ in inputs[1:]])
-        self.top_of_lateral = _separable(width, 2)
-        self.top_of_output = _separable(width, 2)
+        self.laterals = nn.LayerList(
+            [_pointwise(channels, width, activation) for channels in inputs]
+        )
+        self.top_down = nn.LayerList([merge(width, activation) for _ in inputs[1:]])
+        self.downsamples = nn.LayerList([_separable(width, 2, activation) for _ in inputs[1:]])
+        self.bottom_up = nn.LayerList([merge(width, activation) for _ in inputs[1:]])
+        self.has_top = levels > len(inputs)
+        if self.has_top:
+            self.top_of_lateral = _separable(width, 2, activation)
+            self.top_of_output = _separable(width, 2, activation)
 
     def forward(self, features: list[Tensor]) -> list[Tensor]:
         laterals = [lateral(x) for lateral, x in zip(self.laterals, features, strict=True)]
@@ -52,7 +70,24 @@ class PathAggregation(nn.Layer):
         levels = [downward.pop()]
         for shrink, merge in zip(self.downsamples, self.bottom_up, strict=True):
             levels.append(merge(maps.join([shrink(levels[-1]), downward.pop()])))
-        return [
-            *levels,
-            maps.add(self.top_of_lateral(laterals[-1]), self.top_of_output(levels[-1])),
-        ]
+        if self.has_top:
+            levels.append(
+                maps.add(self.top_of_lateral(laterals[-1]), self.top_of_output(levels[-1]))
+            )
+        return levels
+
+
+class PlainPan(nn.Layer):
+    """The paper's starting point: resizing and adding, with no convolution after the laterals."""
+
+    def __init__(self, inputs: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.laterals = nn.LayerList([BiasedConv(channels, width) for channels in inputs])
+
+    def forward(self, features: list[Tensor]) -> list[Tensor]:
+        levels = [lateral(x) for lateral, x in zip(self.laterals, features, strict=True)]
+        for index in reversed(range(len(levels) - 1)):
+            levels[index] = maps.add(levels[index], maps.upsample_bilinear(levels[index + 1]))
+        for index in range(1, len(levels)):  # bilinear halving is the mean of each 2×2 block
+            levels[index] = maps.add(levels[index], maps.halve(levels[index - 1]))
+        return levels

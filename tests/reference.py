@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import paddle
 
@@ -11,6 +12,7 @@ from ppcommon.ops import maps
 from ppcommon.ops.nms import suppress
 from tests.oracle.weights import make_input, make_weights
 
+BROWN_BEAR = 294
 ORACLE = Path(__file__).parent / "oracle"
 
 
@@ -84,3 +86,13 @@ def assert_same_rows(ours, expected, score=1e-3, box=0.1):
     tied_for_last = (len(expected) == 100) & (expected[:, 1] < expected[:, 1].min() + score)
     assert (close.any(axis=1) | tied_for_last).all()
     assert close.any(axis=1).mean() > 0.9
+
+
+def backbone_features(model, shared):
+    """The last map [H, W, C] for a photo of a brown bear, whose ImageNet class is BROWN_BEAR."""
+    model.eval()
+    photo = cv2.imread(str(shared / "data/coco_calibration/000000000285.jpg"))
+    pixels = paddle.to_tensor(
+        cv2.resize(photo[:, :, ::-1], (224, 224), interpolation=cv2.INTER_AREA)[None]
+    )
+    return model.backbone(maps.standardise(pixels, PIXEL_MEAN, PIXEL_STD))[-1].numpy()[0]

@@ -24,7 +24,6 @@ class Family:
 
     def build(self, config: Config, classes: int) -> "Model":
         """A model with random weights."""
-        require("cpu", "paddle", "numba")
         return self._module("model").build(config, classes)
 
     def fit_to_data(self, config: Config, sizes: "Array", may_change: bool) -> Config:
@@ -32,12 +31,18 @@ class Family:
         fit = getattr(self._module("model"), "fit_to_data", None)
         return fit(config, sizes, may_change) if fit else config
 
+    def fit_to_weights(self, config: Config, weights: "Weights") -> Config:
+        """The config for these weights, where one architecture has more than one layout."""
+        fit = getattr(self._module("model"), "fit_to_weights", None)
+        return fit(config, weights) if fit else config
+
     def convert(self, arrays: "Weights") -> "Weights":
         """Another project's weights under our names."""
         return self._module("upstream").convert(arrays)
 
     def _module(self, name: str) -> Any:
         """Loaded on demand, so that `--help` and exports start without Paddle."""
+        require("cpu", "paddle", "numba")
         return importlib.import_module(f"{self.name}.{name}")
 
     def models(self) -> list[str]:

@@ -24,9 +24,12 @@ def simota(
     priors: Tensor,
     targets: Targets,
     box_cost: float,
+    original: bool,
 ) -> Tensor:
     owners = np.full(background.shape, -1, np.int64)
-    _assign(*map(view, (rows, background, boxes, priors, *targets)), float(box_cost), owners)
+    _assign(
+        *map(view, (rows, background, boxes, priors, *targets)), (float(box_cost), original), owners
+    )
     return wrap(owners)
 
 
@@ -39,12 +42,12 @@ def _assign(
     objects: Array,
     classes: Array,
     weights: Array,
-    box_cost: float,
+    costing: tuple[float, bool],
     owners: Array,
 ) -> None:
     for n in prange(len(rows)):
         truth = (objects[n], classes[n], weights[n])
-        _assign_picture(rows[n], background[n], boxes[n], priors, truth, box_cost, owners[n])
+        _assign_picture(rows[n], background[n], boxes[n], priors, truth, costing, owners[n])
 
 
 @serial
@@ -54,10 +57,11 @@ def _assign_picture(
     boxes: Array,
     priors: Array,
     truth: tuple[Array, Array, Array],
-    box_cost: float,
+    costing: tuple[float, bool],
     owners: Array,
 ) -> None:
     objects, classes, weights = truth
+    box_cost, original = costing
     count = len(priors)
     allowed = np.zeros(count, np.bool_)
     for g in range(len(objects)):
@@ -79,9 +83,15 @@ def _assign_picture(
             iou, giou = _overlap(boxes, p, objects, g)
             inside, central, distance = _place(priors, p, objects, g)
             cost = FALLBACK + distance
-            if inside and central:
+            if inside and central and original:
+                cost = min(
+                    background[p] - rows[p, classes[g]] - box_cost * math.log(iou + 1e-7), FALLBACK
+                )
+            elif inside and central:
                 own_class = _varifocal_change(rows[p, classes[g]], iou)
-                cost = min(background[p] + own_class + box_cost * (1 - giou), FALLBACK)
+                cost = min(
+                    VARIFOCAL_ALPHA * background[p] + own_class + box_cost * (1 - giou), FALLBACK
+                )
             if -iou < values[0, -1]:
                 _insert(values[0], places[0], -iou, p)
             if cost < values[1, -1]:

@@ -1,25 +1,26 @@
 import numpy as np
 import paddle
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from picodet.assigners.simota import simota
 from picodet.config import Loss
-from picodet.loss import picodet_loss
-from picodet.priors import BOX_CHANNELS, boxes_of, priors_of
+from picodet.family import FAMILY
+from picodet.loss import assign, picodet_loss
+from picodet.priors import BOX_CHANNELS, priors_of
 from ppcommon.layers.model import Targets
 from ppcommon.ops import rows
 from ppcommon.ops.dispatch import stock_ops
-from ppcommon.ops.losses import varifocal_background
+from ppcommon.ops.losses import focal_background
 from tests.reference import check_losses, loss_inputs, oracle
 
+ASSIGNERS = ["simota", "simota-original", "atss", "task-aligned"]
 
-def owners_of(raw, targets):
-    outputs, priors = rows.from_maps(raw).detach(), priors_of(raw)
-    classes = outputs.shape[2] - BOX_CHANNELS
-    boxes = boxes_of(outputs[:, :, classes:], priors)
-    background = varifocal_background(outputs, classes, 0.75)
-    return simota(outputs, background, boxes, paddle.to_tensor(priors), targets, 6.0).numpy()
+
+def owners_of(raw, targets, assigner="simota"):
+    outputs = rows.from_maps(raw).detach()
+    background = focal_background(outputs, outputs.shape[2] - BOX_CHANNELS)
+    return assign(raw, outputs, background, targets, assigner, 6.0).numpy()
 
 
 def random_maps(random, count, side=128, classes=3):
@@ -51,8 +52,8 @@ def test_loss_and_gradients_match_upstream(either_ops):
     check_losses(picodet_loss(raw, targets, Loss()), raw, reference, names)
 
 
-@given(st.integers(0, 2**32 - 1), st.integers(1, 3), st.integers(1, 12))
-def test_fused_assignment_equals_paddles(seed, count, objects):
+@given(st.integers(0, 2**32 - 1), st.integers(1, 3), st.integers(1, 12), st.sampled_from(ASSIGNERS))
+def test_fused_assignment_equals_paddles(seed, count, objects, assigner):
     random = np.random.default_rng(seed)
     corners = random.uniform(0, 100, (count, objects, 2))
     sides = np.exp(random.uniform(0, 4.5, (count, objects, 2)))
@@ -60,8 +61,8 @@ def test_fused_assignment_equals_paddles(seed, count, objects):
     targets = targets_of(np.concatenate([corners, corners + sides], axis=2), present)
     raw = random_maps(random, count)
     with stock_ops():
-        expected = owners_of(raw, targets)
-    np.testing.assert_array_equal(owners_of(raw, targets), expected)
+        expected = owners_of(raw, targets, assigner)
+    np.testing.assert_array_equal(owners_of(raw, targets, assigner), expected)
 
 
 def test_a_tiny_object_between_priors_gets_the_nearest(either_ops):
@@ -70,9 +71,10 @@ def test_a_tiny_object_between_priors_gets_the_nearest(either_ops):
     assert priors_of(raw)[owners == 0].tolist() == [[20, 20, 8]]
 
 
-def test_a_batch_of_background_has_a_finite_loss_that_lowers_scores(either_ops):
+@pytest.mark.parametrize("assigner", ASSIGNERS)
+def test_a_batch_of_background_has_a_finite_loss_that_lowers_scores(assigner, either_ops):
     raw = random_maps(np.random.default_rng(0), 2)
-    losses = picodet_loss(raw, targets_of(np.zeros((2, 1, 4)), np.zeros((2, 1))), Loss())
+    losses = picodet_loss(raw, targets_of(np.zeros((2, 1, 4)), np.zeros((2, 1))), Loss(assigner))
     assert losses["box"].item() == losses["dfl"].item() == 0
     sum(losses.values()).backward()
     gradient = raw[0].grad.numpy()
@@ -84,3 +86,24 @@ def test_none_of_400_objects_is_dropped(either_ops):
     raw = random_maps(np.random.default_rng(0), 1, side=320)
     owners = owners_of(raw, targets_of([np.concatenate([corners, corners + 13], axis=1)]))
     assert set(owners[0]) == {-1, *range(400)}
+
+
+@pytest.mark.parametrize(("file", "progress"), [("atss", 0.33), ("tal", 0.34)])
+def test_v2s_losses_and_gradients_match_upstream(file, progress, either_ops):
+    reference = oracle(f"loss_picodet_v2_{file}")
+    raw, targets = loss_inputs(reference)
+    losses = picodet_loss(raw, targets, FAMILY.config("picodet-v2-xs-320").loss, True, progress)
+    check_losses(losses, raw, reference, {"class": "vfl", "box": "bbox", "dfl": "dfl"})
+
+
+def test_quality_focal_loss_is_its_formula():
+    raw, targets = loss_inputs(reference := oracle("loss_picodet_simota"))
+    p = 1 / (1 + np.exp(-rows.from_maps(raw).numpy()[:, :, :5].astype(float)))
+    q, (image, prior) = np.zeros_like(p), np.nonzero(reference["assigned_gt"] >= 0)
+    q[image, prior, reference["gt_labels"][image, reference["assigned_gt"][image, prior]]] = (
+        reference["assigned_score"][image, prior]
+    )
+    expected = (-(q * np.log(p) + (1 - q) * np.log(1 - p)) * (q - p) ** 2).sum() / len(prior)
+    assert picodet_loss(raw, targets, Loss(classes="qfl"))["class"].item() == pytest.approx(
+        expected, rel=1e-4
+    )

@@ -1,18 +1,14 @@
-import cv2
 import numpy as np
-import paddle
 import pytest
 
 import ppyolo
 from ppcommon.engine.download import download_from_hub
 from ppcommon.engine.starting import start_from, starting_point
-from ppcommon.layers.model import PIXEL_MEAN, PIXEL_STD
-from ppcommon.ops import maps
 from ppyolo.anchors import coverage, fit_to_data
+from tests.reference import BROWN_BEAR, backbone_features
 from tests.samples import save_text
 
 CELL_ANCHORS = "[[72, 38], [52, 74], [85, 67], [85, 91], [108, 96], [106, 120], [143, 121], [129, 161], [221, 184]]"
-BROWN_BEAR = 294
 
 
 def test_the_real_cell_checkpoint_finds_its_cells(shared, tmp_path):
@@ -31,16 +27,7 @@ def test_the_timm_backbone_recognises_a_bear(shared):
     name, config = "timm/resnet50d.ra2_in1k", ppyolo.FAMILY.config("ppyolo-r50vd-608")
     model = ppyolo.FAMILY.build(config, 1)
     start_from(model, ["a"], starting_point(name, ppyolo.FAMILY, "r50", config), name)
-    model.eval()
-    photo = cv2.imread(str(shared / "data/coco_calibration/000000000285.jpg"))
-    pixels = paddle.to_tensor(
-        cv2.resize(photo[:, :, ::-1], (224, 224), interpolation=cv2.INTER_AREA)[None]
-    )
-    features = (
-        model.backbone(maps.standardise(pixels, PIXEL_MEAN, PIXEL_STD))[-1]
-        .numpy()
-        .mean(axis=(0, 1, 2))
-    )
+    features = backbone_features(model, shared).mean(axis=(0, 1))
     classifier = download_from_hub(name)
     assert (classifier["fc.weight"] @ features + classifier["fc.bias"]).argmax() == BROWN_BEAR
 

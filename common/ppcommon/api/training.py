@@ -124,6 +124,8 @@ def _set_up(
         config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
     weights = settings.weights or {"finetune": "official", "paper": "imagenet"}[settings.recipe]
     start = None if last else starting_point(weights, family, name, config)
+    if start:
+        config = family.fit_to_weights(config, start.weights)
     plan = make_plan(
         recipe,
         len(training.samples),

@@ -12,7 +12,9 @@ from ppcommon.family import Family
 from ppcommon.runtime.card import Card
 
 # What an ImageNet classifier has beyond the backbone.
-_CLASSIFIER = re.compile(r"^(_?fc\d?|_?out|_?last_conv|conv_last|last_second_conv|classifier)\.")
+_CLASSIFIER = re.compile(
+    r"^(_?fc\d?|_?out|_?last_conv|conv_last|conv_head|last_second_conv|classifier)\."
+)
 _OUTPUT = "head.outputs.0.bias"
 
 
@@ -41,6 +43,7 @@ def import_official(
 ) -> Checkpoint:
     """Without `classes`, a detector with 80 has COCO's, and any other has no names."""
     weights = converted(arrays, family)
+    config = family.fit_to_weights(config, weights)
     count = _class_count(weights, family, config)
     network = family.build(config, count or 1)
     if all(name.startswith("backbone.") for name in weights):

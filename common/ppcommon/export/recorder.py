@@ -123,6 +123,12 @@ class Recorder:
         gate = make_node("hard_sigmoid", [logits], slope=slope)
         return self.map(make_node("multiply", [source.node, gate]), source.places)
 
+    def gate(self, x: MapSymbol, logits: MapSymbol) -> MapSymbol:
+        return self.map(
+            make_node("multiply", [x.exact(), make_node("sigmoid", [logits.exact()])]),
+            range(x.shape[3]),
+        )
+
     def global_mean(self, x: MapSymbol) -> MapSymbol:
         return self._spatial("mean", x, (1, 1))
 
@@ -136,6 +142,9 @@ class Recorder:
 
     def upsample(self, x: MapSymbol) -> MapSymbol:
         return self._spatial("upsample", x, [2 * side for side in x.shape[1:3]])
+
+    def upsample_bilinear(self, x: MapSymbol) -> MapSymbol:
+        return self._spatial("upsample_bilinear", x, [2 * side for side in x.shape[1:3]])
 
     def _spatial(
         self, kind: str, x: MapSymbol, size: Sequence[int], **attributes: object

@@ -1,4 +1,7 @@
-"""MobileNetV3-large, as PaddleDetection has it."""
+"""MobileNetV3-large, as PaddleDetection has it, or as timm does.
+
+timm's first block has no expansion, and its SE has rounded widths and hswish's gentler gate.
+"""
 
 from paddle import Tensor, nn
 
@@ -30,12 +33,18 @@ class InvertedResidual(nn.Layer):
         stride: int,
         excited: bool,
         activation: Activation,
+        timm: bool,
     ) -> None:
         super().__init__()
         inputs, expanded, outputs = widths
-        self.expand = ConvBN(inputs, expanded, 1, activation)
+        self.expand = (
+            nn.Identity()
+            if timm and inputs == expanded
+            else ConvBN(inputs, expanded, 1, activation)
+        )
         self.depthwise = ConvBN(expanded, None, kernel, activation, stride)
-        self.excite = SqueezeExcite(expanded, _GATE_SLOPE) if excited else nn.Identity()
+        slope, hidden = (1 / 6, divisible(expanded / 4, 8)) if timm else (_GATE_SLOPE, None)
+        self.excite = SqueezeExcite(expanded, slope, hidden) if excited else nn.Identity()
         self.project = ConvBN(expanded, outputs, 1, LINEAR)
         self.residual = stride == 1 and inputs == outputs
 
@@ -45,7 +54,7 @@ class InvertedResidual(nn.Layer):
 
 
 class MobileNetV3(nn.Layer):
-    def __init__(self, scale: float) -> None:
+    def __init__(self, scale: float, timm: bool = False) -> None:
         super().__init__()
         inputs = divisible(16 * scale, 8)
         self.stem = ConvBN(3, inputs, 3, HSWISH, stride=2)
@@ -54,7 +63,7 @@ class MobileNetV3(nn.Layer):
             widths = inputs, divisible(expanded * scale, 8), divisible(outputs * scale, 8)
             activation = HSWISH if index >= _FIRST_HSWISH else RELU
             self.blocks.append(
-                InvertedResidual(widths, kernel, stride, index in _EXCITED, activation)
+                InvertedResidual(widths, kernel, stride, index in _EXCITED, activation, timm)
             )
             inputs = widths[2]
         self.channels = [divisible(_BLOCKS[index][2] * scale, 8) for index in _OUTPUTS]

@@ -7,10 +7,11 @@ from ppcommon.ops import maps
 
 
 class SqueezeExcite(nn.Layer):
-    def __init__(self, channels: int, slope: float = 1 / 6) -> None:
+    def __init__(self, channels: int, slope: float = 1 / 6, hidden: int | None = None) -> None:
         super().__init__()
-        self.down = BiasedConv(channels, channels // 4)
-        self.up = BiasedConv(channels // 4, channels)
+        hidden = hidden or channels // 4
+        self.down = BiasedConv(channels, hidden)
+        self.up = BiasedConv(hidden, channels)
         self.slope = slope
 
     def forward(self, x: Tensor) -> Tensor:

@@ -37,12 +37,23 @@ def iou_and_giou(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return overlap / union, overlap / union - (hull - union) / hull
 
 
-@op(anchors.best_iou)
 def best_iou(boxes: Tensor, others: Tensor) -> Tensor:
     """[N, P, 4] and [N, G, 4] → [N, P]: each box's largest IoU with any other. It has no gradient."""
     step = max(1, PAIRS_AT_ONCE // (boxes.shape[0] * boxes.shape[1]))
     best = paddle.zeros(boxes.shape[:2])
     for start in range(0, others.shape[1], step):
-        pairs = iou(boxes.detach().unsqueeze(1), others[:, start : start + step].unsqueeze(2))
+        pairs = iou_matrix(others[:, start : start + step], boxes)
         best = paddle.maximum(best, pairs.max(axis=1))
     return best
+
+
+@op(anchors.iou_matrix)
+def iou_matrix(objects: Tensor, boxes: Tensor) -> Tensor:
+    """[N, G, 4] and [N, P, 4] → [N, G, P]. It has no gradient."""
+    return iou(boxes.detach().unsqueeze(1), objects.unsqueeze(2))
+
+
+def contain(boxes: Tensor, points: Tensor) -> Tensor:
+    """Whether each point [..., 2] lies strictly inside its box."""
+    (x1, y1, x2, y2), (x, y) = boxes.unbind(-1), points.unbind(-1)
+    return (x > x1) & (x < x2) & (y > y1) & (y < y2)

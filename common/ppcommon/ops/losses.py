@@ -21,11 +21,16 @@ def varifocal(logits: Tensor, quality: Tensor) -> Tensor:
     return binary_cross_entropy(logits, quality) * weight
 
 
+def quality_focal(logits: Tensor, quality: Tensor) -> Tensor:
+    """Quality focal loss: weighted by the squared distance from the target."""
+    return binary_cross_entropy(logits, quality) * (quality - F.sigmoid(logits)).square()
+
+
 @op(focal.background)
-def varifocal_background(rows: Tensor, classes: int, alpha: float) -> Tensor:
-    """[N, P, ≥ classes] → [N, P]: a prior's varifocal loss if none of the classes is there."""
+def focal_background(rows: Tensor, classes: int) -> Tensor:
+    """[N, P, ≥ classes] → [N, P]: Σ p² · BCE of a prior's classes, if none of them is there."""
     logits = rows[:, :, :classes]
-    return (alpha * F.sigmoid(logits).square() * F.softplus(logits)).sum(axis=2)
+    return (F.sigmoid(logits).square() * F.softplus(logits)).sum(axis=2)
 
 
 def distribution_focal(logits: Tensor, distances: Tensor) -> Tensor:

@@ -79,7 +79,13 @@ def hard_sigmoid(x: Tensor, slope: float) -> Tensor:
     return F.hardsigmoid(x, slope, 0.5)
 
 
-@op()
+@op(excite.gate)
+def gate(x: Tensor, logits: Tensor) -> Tensor:
+    """Scale each channel by the sigmoid of `logits` [N, 1, 1, C]."""
+    return x * F.sigmoid(logits)
+
+
+@op(excite.global_mean)
 def global_mean(x: Tensor) -> Tensor:
     """[N, H, W, C] → [N, 1, 1, C]."""
     return x.mean(axis=[1, 2], keepdim=True)
@@ -101,6 +107,12 @@ def halve(x: Tensor) -> Tensor:
 def upsample(x: Tensor) -> Tensor:
     """Nearest neighbour, to twice the height and width."""
     return F.interpolate(x, scale_factor=2, mode="nearest", data_format="NHWC")
+
+
+@op()
+def upsample_bilinear(x: Tensor) -> Tensor:
+    """To twice the height and width, with pixels' centres aligned and not their corners."""
+    return F.interpolate(x, scale_factor=2, mode="bilinear", data_format="NHWC")
 
 
 @op(channels.join)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ppcommon.ops import maps
 from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU
 from ppcommon.ops.cpu import jit
-from ppcommon.ops.losses import binary_cross_entropy, varifocal_background
+from ppcommon.ops.losses import binary_cross_entropy, focal_background
 from ppcommon.ops.norm import Norm
 from tests.fused import assert_fused_equals_stock, channels, seeds, shapes
 
@@ -74,6 +74,11 @@ def test_max_pool(seed, shape, window):
 
 
 @given(seeds, shapes)
+def test_gate_and_global_mean(seed, shape):
+    assert_fused_equals_stock(lambda x: maps.gate(x, maps.global_mean(x)), [shape], seed)
+
+
+@given(seeds, shapes)
 def test_upsample(seed, shape):
     assert_fused_equals_stock(maps.upsample, [shape], seed)
 
@@ -84,9 +89,9 @@ def test_interleave(seed, shape):
 
 
 @given(seeds, st.integers(1, 3), st.integers(1, 900), channels, st.sampled_from([1, 20]))
-def test_varifocal_background(seed, count, priors, classes, spread):
+def test_focal_background(seed, count, priors, classes, spread):
     def run(rows):
-        return varifocal_background(rows * spread, classes, 0.75)
+        return focal_background(rows * spread, classes)
 
     assert_fused_equals_stock(run, [(count, priors, classes + 3)], seed)
 

@@ -118,8 +118,8 @@ def _layer(node: Node) -> Layer:
                 {0: 0, 1: node["kernel"], 2: node["stride"], 3: node["kernel"] // 2, 5: 1},
                 [],
             )
-        case "upsample":
-            return "Interp", {0: 1, 1: 2.0, 2: 2.0}, []
+        case "upsample" | "upsample_bilinear":
+            return "Interp", {0: 1 if node.kind == "upsample" else 2, 1: 2.0, 2: 2.0}, []
         case "concat":
             return "Concat", {0: node["axis"]}, []
         case "slice":

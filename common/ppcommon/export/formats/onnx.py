@@ -101,6 +101,8 @@ def _emit(add: OnnxWriter, node: Node, *inputs: str) -> str:
         case "upsample":
             modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
             return add("Resize", *inputs, "", np.array([1, 1, 2, 2], np.float32), **modes)
+        case "upsample_bilinear":
+            return add("Resize", *inputs, "", np.array([1, 1, 2, 2], np.float32), mode="linear")
         case "concat":
             return add("Concat", *inputs, axis=node["axis"] + 1)
         case "slice":

@@ -66,9 +66,10 @@ def _emit(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -
         case "max_pool":
             window = _window(node["kernel"], node["stride"])
             return add("pool2d", shape, x, pooling_type="max", ksize=[node["kernel"]] * 2, **window)
-        case "upsample":
-            size = {"out_h": shape[2], "out_w": shape[3], "align_corners": False}
-            return add("nearest_interp_v2", shape, x, interp_method="nearest", **size)
+        case "upsample" | "upsample_bilinear":
+            size = {"out_h": shape[2], "out_w": shape[3], "align_corners": False, "align_mode": 0}
+            method = "nearest" if node.kind == "upsample" else "bilinear"
+            return add(f"{method}_interp_v2", shape, x, interp_method=method, **size)
         case "concat":
             return add("concat", shape, {"X": inputs}, axis=node["axis"] + 1)
         case "slice":

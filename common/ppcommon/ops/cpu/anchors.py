@@ -31,9 +31,9 @@ def decode_anchors(
     return wrap(boxes), wrap(scores)
 
 
-def best_iou(boxes: Tensor, others: Tensor) -> Tensor:
-    out = np.zeros(boxes.shape[:2], np.float32)
-    _best_iou(np.ascontiguousarray(view(boxes).transpose(0, 2, 1)), view(others), out)
+def iou_matrix(objects: Tensor, boxes: Tensor) -> Tensor:
+    out = np.zeros((*objects.shape[:2], boxes.shape[1]), np.float32)
+    _iou_matrix(view(objects), np.ascontiguousarray(view(boxes).transpose(0, 2, 1)), out)
     return wrap(out)
 
 
@@ -68,24 +68,22 @@ def _decode(
 
 
 @parallel
-def _best_iou(sides: Array, others: Array, out: Array) -> None:
+def _iou_matrix(objects: Array, sides: Array, out: Array) -> None:
     zero, tiny = np.float32(0), np.float32(1e-9)
     for n in prange(len(out)):
-        x1, y1, x2, y2, best = sides[n, 0], sides[n, 1], sides[n, 2], sides[n, 3], out[n]
-        for g in range(others.shape[1]):
+        x1, y1, x2, y2 = sides[n, 0], sides[n, 1], sides[n, 2], sides[n, 3]
+        for g in range(objects.shape[1]):
             left, top, right, bottom = (
-                others[n, g, 0],
-                others[n, g, 1],
-                others[n, g, 2],
-                others[n, g, 3],
+                objects[n, g, 0],
+                objects[n, g, 1],
+                objects[n, g, 2],
+                objects[n, g, 3],
             )
-            area = (right - left) * (bottom - top)
-            for p in range(len(best) if area > 0 else 0):
+            area, row = (right - left) * (bottom - top), out[n, g]
+            for p in range(len(row) if area > 0 else 0):
                 width, height = (
                     min(x2[p], right) - max(x1[p], left),
                     min(y2[p], bottom) - max(y1[p], top),
                 )
                 common = max(width, zero) * max(height, zero)
-                best[p] = max(
-                    best[p], common / ((x2[p] - x1[p]) * (y2[p] - y1[p]) + area - common + tiny)
-                )
+                row[p] = common / ((x2[p] - x1[p]) * (y2[p] - y1[p]) + area - common + tiny)

@@ -1,7 +1,8 @@
-"""Squeeze-and-excitation as one autograd node."""
+"""Channel attention: squeeze-and-excitation as one autograd node, and its parts."""
 
 import numpy as np
 from paddle import Tensor
+from scipy.special import expit
 
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR
@@ -40,3 +41,30 @@ def squeeze_excite(
         return per_channel.scale_shift(x, constants, _NO_GATE), pullback
 
     return apply(run, x, down, down_bias, up, up_bias)
+
+
+def global_mean(x: Tensor) -> Tensor:
+    def run(x: Array) -> tuple[Array, Pullback]:
+        shape = x.shape
+        means = per_channel.moments(x, len(x))[:, 0].reshape(len(x), 1, 1, -1).copy()
+        return means, lambda dy: [np.broadcast_to(dy / (shape[1] * shape[2]), shape).copy()]
+
+    return apply(run, x)
+
+
+def gate(x: Tensor, logits: Tensor) -> Tensor:
+    def run(x: Array, logits: Array) -> tuple[Array, Pullback]:
+        constants = np.zeros((len(x), 3, x.shape[3]), np.float32)
+        constants[:, 0] = opening = expit(logits[:, 0, 0])
+
+        def pullback(dy: Array) -> list[Array]:
+            dlogits = (
+                per_channel.gradient_sums(dy, x, constants, _NO_GATE)[:, 1]
+                * opening
+                * (1 - opening)
+            )
+            return [per_channel.scale_shift(dy, constants, _NO_GATE), dlogits.reshape(logits.shape)]
+
+        return per_channel.scale_shift(x, constants, _NO_GATE), pullback
+
+    return apply(run, x, logits)

@@ -1,4 +1,4 @@
-"""The dense part of the varifocal loss, on NumPy's vectorised exp and log."""
+"""The dense part of the focal losses, on NumPy's vectorised exp and log."""
 
 import numpy as np
 from paddle import Tensor
@@ -11,7 +11,7 @@ _LARGE = 30.0  # softplus is the identity beyond this
 _ONE, _TWO = np.float32(1), np.float32(2)
 
 
-def background(rows: Tensor, classes: int, alpha: float) -> Tensor:
+def background(rows: Tensor, classes: int) -> Tensor:
     def run(rows: Array) -> tuple[Array, Pullback]:
         shape = rows.shape
         out, slopes = empty(*shape[:2]), empty(*shape[:2], classes)
@@ -19,7 +19,7 @@ def background(rows: Tensor, classes: int, alpha: float) -> Tensor:
             logits = rows.reshape(-1, shape[2])[start:stop]
             odds = np.exp(np.clip(logits[:, :classes], -_LARGE, _LARGE))
             targets = out.reshape(-1)[start:stop], slopes.reshape(-1, classes)[start:stop]
-            _terms(logits, odds, np.log(odds + 1), np.float32(alpha), *targets)
+            _terms(logits, odds, np.log(odds + 1), *targets)
 
         def pullback(dy: Array) -> list[Array]:
             drows = np.zeros(shape, np.float32)
@@ -37,15 +37,13 @@ def _cache_sized(count: int, width: int) -> list[tuple[int, int]]:
 
 
 @serial
-def _terms(
-    logits: Array, odds: Array, softplus: Array, alpha: float, out: Array, slopes: Array
-) -> None:
+def _terms(logits: Array, odds: Array, softplus: Array, out: Array, slopes: Array) -> None:
     large = np.float32(_LARGE)
     for row in range(len(odds)):
         total = np.float32(0)
         for c in range(odds.shape[1]):
             p = odds[row, c] / (_ONE + odds[row, c])
             entropy = logits[row, c] if logits[row, c] > large else softplus[row, c]
-            total += alpha * p * p * entropy
-            slopes[row, c] = alpha * p * p * (p + _TWO * (_ONE - p) * entropy)
+            total += p * p * entropy
+            slopes[row, c] = p * p * (p + _TWO * (_ONE - p) * entropy)
         out[row] = total
