@@ -24,6 +24,14 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(root.glob("*/*.yml"))}
 
 
+def shipped_costs() -> dict[str, tuple[int, int]]:
+    """Each shipped model's parameters and FLOPs for 80 classes, from scripts/measure_models.py."""
+    rows = map(
+        str.split, resources.files("ppconfigs").joinpath("costs.txt").read_text().splitlines()
+    )
+    return {name: (int(parameters), int(flops)) for name, parameters, flops in rows}
+
+
 def read_config(kind: type[C], path: Path) -> C:
     """A file's settings over those of the shipped model it names as `base`, if any."""
     tree = read_yaml(path) or {}

@@ -94,7 +94,7 @@ class Detector:
     ) -> Path:
         """Write, run and verify an export, and give its main file. With `data`, AP is compared too.
 
-        The options are `precision`, `batch`, `nms` and `arch`, as in `ExportOptions`.
+        The options are `ExportOptions`'s, such as `precision`, `batch` and `nms`.
         """
         from ppcommon.api.exporting import export
 

@@ -1,5 +1,7 @@
 """Evaluating a detector on a data set."""
 
+from dataclasses import replace
+
 from ppcommon.api.detector import Detector
 from ppcommon.api.splits import evaluation_split
 from ppcommon.data.check import announce
@@ -10,6 +12,8 @@ from ppcommon.engine.scoring import Evaluation
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike
 from ppcommon.progress import log
+from ppcommon.runtime.exports import ExportedNetwork
+from ppcommon.runtime.pipeline import Pipeline
 
 
 def evaluate(
@@ -46,3 +50,9 @@ def evaluate_split(detector: Detector, split: Split) -> Evaluation:
     # Paddle's cost for each call is worth sharing; the runtimes have next to none.
     batch = 1 if detector.model is None else 8
     return Evaluation(split, card, detect_all(detector.pipeline, split.samples, workers, batch))
+
+
+def evaluate_export(detector: Detector, network: ExportedNetwork, split: Split) -> Evaluation:
+    """`detector`'s export, before it is published."""
+    pipeline = Pipeline(detector.card, network, network.manifest.nms_inside)
+    return evaluate_split(replace(detector, pipeline=pipeline, model=None), split)

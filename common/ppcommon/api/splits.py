@@ -1,6 +1,7 @@
 """Which pictures a run trains on, and which it is scored on."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,10 @@ from ppcommon.data.dataset import Dataset, Split
 from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
+from ppcommon.runtime.sources import expand
+from ppcommon.runtime.video import is_video
+
+_CALIBRATION_PICTURES = 64
 
 
 def training_splits(
@@ -41,6 +46,28 @@ def evaluation_split(data: Dataset, name: str | None, card: Card) -> Split:
             )
             return replace(whole, name="held-out", samples=held)
     return data.split(name)
+
+
+def calibration_and_test(data: Dataset, folder: str | None, card: Card) -> tuple[list[str], Split]:
+    """Pictures to calibrate on, and a split without them. They come from `folder`, else the
+    training split, else a third of the only split there is."""
+    test = evaluation_split(data, None, card)
+    tested = [sample.path for sample in test.samples]
+    if folder is not None:
+        files = [file for file in expand([folder]) if not is_video(file)]
+    else:
+        spare = {sample.path for sample in data.splits.get("train", data.split()).samples} - set(
+            tested
+        )
+        files = sorted(spare) or tested[1::3]
+    files = files[:: max(1, len(files) // _CALIBRATION_PICTURES)][:_CALIBRATION_PICTURES]
+    used = {Path(file).resolve() for file in files}
+    rest = [sample for sample in test.samples if Path(sample.path).resolve() not in used]
+    if not files or not rest:
+        raise UserError(
+            "int8 needs pictures to calibrate on, and labelled others to measure AP on."
+        )
+    return files, replace(test, samples=rest)
 
 
 def _in_classes(split: Split, data: Dataset) -> Split:

@@ -167,7 +167,7 @@ def _export(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model's name or a checkpoint")
     add("--format", required=True, metavar="lite|onnx|ncnn|paddle")
-    add("--precision", metavar="fp32|fp16", help="default: fp32")
+    add("--precision", metavar="fp32|fp16|int8", help="default: fp32")
     add("--arch", choices=["armv8", "armv7"], help="of a Lite export's device; default: armv8")
     add("--batch", type=int, metavar="N", help="default: 1; 0 for any")
     add("--nms", action="store_true", help="put NMS inside the graph")
@@ -178,7 +178,11 @@ def _export(parser: ArgumentParser) -> None:
         help="the export's default; otherwise the checkpoint's",
     )
     add("--max-detections", type=int, metavar="N", help="for each picture; default: the model's")
-    add("--data", metavar="DATA", help="also compare AP on this data set")
+    add("--data", metavar="DATA", help="also compare AP on this data set; int8 needs it")
+    add(
+        "--calibration", metavar="DIR", help="pictures for int8; default: the data's training split"
+    )
+    add("--max-drop", type=float, metavar="AP", help="the AP that int8 may lose; default: 1")
     _images(parser)
     add("--out", metavar="DIR", help="default: a new folder in runs/")
 

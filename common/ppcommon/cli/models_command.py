@@ -2,12 +2,18 @@
 
 from ppcommon.api.calls import Calls
 from ppcommon.cli.output import table
+from ppcommon.config_files import shipped_costs
 
 
 def run(calls: Calls) -> None:
-    configs = {name: calls.family.config(name) for name in calls.models()}
-    rows = [
-        [name, "{}x{}".format(*c.size), c.official.ap or "-", "yes" if c.official.weights else "no"]
-        for name, c in configs.items()
+    rows: list[list[object]] = [
+        ["model", "M parameters", "GFLOPs", "COCO AP (published)", "official weights"]
     ]
-    print(table([["model", "input", "published COCO AP", "official weights"], *rows]))
+    costs = shipped_costs()
+    for name in sorted(calls.models(), key=lambda name: "-table" in name):
+        (parameters, flops), official = costs[name], calls.family.config(name).official
+        weights = "detector" if official.weights else "backbone"
+        rows.append(
+            [name, f"{parameters / 1e6:.2f}", f"{flops / 1e9:.2f}", official.ap or "-", weights]
+        )
+    print(table(rows))

@@ -5,7 +5,7 @@ from 0 and formats that keep a batch add one.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ppcommon.config import Nms
@@ -30,6 +30,15 @@ class Graph:
     outputs: list[Node]  # "boxes" and "scores"
     batch: int | None = 1  # None for any
     nms: Nms | None = None  # if set, the writer appends it, and the one output is "detections"
+
+    def copy(self) -> "Graph":
+        """With nodes and attributes of its own. The arrays are shared, and never changed in place."""
+        twins: dict[Node, Node] = {}
+        for node in self.nodes:
+            inputs = [twins[source] for source in node.inputs]
+            twins[node] = replace(node, inputs=inputs, attributes=dict(node.attributes))
+        outputs = [twins[node] for node in self.outputs]
+        return replace(self, nodes=list(twins.values()), input=twins[self.input], outputs=outputs)
 
 
 def make_node(

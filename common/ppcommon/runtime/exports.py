@@ -132,6 +132,8 @@ def open_export(
     path: Path, threads: int, gpu: bool = False, runtime: str | None = None
 ) -> ExportedNetwork:
     manifest = read_manifest(path)
+    if manifest.precision == "int8":  # runtimes round differently, and AP was measured on this one
+        runtime = runtime or next(iter(FORMATS[manifest.format].runtimes))
     names = _candidates(manifest.format, gpu, runtime)
     key = f"{manifest.files or manifest.self_test} {names} {threads} {platform.node()}"
     memory = cache_folder() / "fastest" / hashlib.sha256(key.encode()).hexdigest()[:24]
@@ -155,7 +157,7 @@ def open_export(
         raise UserError(f"{path} failed its self-test. {'; '.join(faults)}")
     for fault in faults:
         log.warning("Passing over %s", fault.splitlines()[0])
-    fastest = min(passed, key=_seconds)
+    fastest = min(passed, key=seconds_of)
     with (
         contextlib.suppress(OSError),
         atomic(memory) as scratch,
@@ -187,7 +189,7 @@ def _backend(name: str) -> ModuleType:
     return importlib.import_module(f"ppcommon.runtime.backends.{name}")
 
 
-def _seconds(network: ExportedNetwork) -> float:
+def seconds_of(network: ExportedNetwork) -> float:
     pixels = pattern(network.manifest.card.size)[None]
     times: list[float] = []
     while len(times) < 8 and sum(times) < 0.5:

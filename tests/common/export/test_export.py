@@ -12,7 +12,6 @@ import ppyolo
 from ppcommon.api.loading import from_checkpoint
 from ppcommon.engine.importing import import_official
 from ppcommon.errors import UserError
-from ppcommon.export import exporting
 from ppcommon.export.recorder import record
 from ppcommon.runtime.backends import lite_process
 from tests.reference import official_weights
@@ -96,7 +95,7 @@ def test_a_mismatch_fails_and_leaves_no_file(detector, tmp_path, monkeypatch):
         graph.nodes[2].attributes["bias"] = graph.nodes[2]["bias"] + 0.5
         return graph
 
-    monkeypatch.setattr(exporting, "record", miscompiled)
+    monkeypatch.setattr("ppcommon.export.recorder.record", miscompiled)
     with pytest.raises(UserError, match="was not written"):
         detector.export("onnx", tmp_path / "out")
     assert not list(tmp_path.iterdir())

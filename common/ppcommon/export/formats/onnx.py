@@ -11,10 +11,11 @@ from onnx import TensorProto, helper, numpy_helper
 from ppcommon.export.formats.onnx_nms import append_nms
 from ppcommon.export.formats.onnx_writer import OnnxWriter
 from ppcommon.export.graph import Graph, Node
+from ppcommon.export.int8.scheme import Grid, integer_weights
 from ppcommon.ops.activation import Activation
 from ppcommon.runtime.manifest import Manifest
 
-PRECISIONS = ("fp32",)
+PRECISIONS = ("fp32", "int8")
 ANY_BATCH = HAS_NMS = True
 
 _PLAIN = {
@@ -81,6 +82,8 @@ def _emit(add: OnnxWriter, node: Node, *inputs: str) -> str:
             return add("Add", *inputs, node["values"].reshape(1, -1, 1, 1))
         case "conv":
             window = _window(node["weight"].shape[2], node["stride"])
+            if node.attributes.get("int8"):
+                return _activate(add, _int8_conv(add, inputs[0], node, window), node["activation"])
             y = add("Conv", *inputs, node["weight"], node["bias"], group=node["groups"], **window)
             return _activate(add, y, node["activation"])
         case "deform_conv":
@@ -114,6 +117,29 @@ def _emit(add: OnnxWriter, node: Node, *inputs: str) -> str:
         case "weighted_sum":
             return add("MatMul", *inputs, node["weights"][:, None])
     return add(_PLAIN[node.kind], *inputs)
+
+
+def _int8_conv(add: OnnxWriter, x: str, node: Node, window: dict[str, list[int]]) -> str:
+    """A float convolution between rounding steps, which runtimes fuse into an integer one."""
+
+    def rounded(value: str, grid: Grid) -> str:
+        step, zero = add.constant(grid.step), add.constant(np.uint8(grid.zero))
+        return add("DequantizeLinear", add("QuantizeLinear", value, step, zero), step, zero)
+
+    scheme, (integers, steps) = node["int8"], integer_weights(node["weight"])
+    # Unsigned weights: with signed ones, x86 without VNNI saturates its 16-bit sums.
+    unsigned, middle = (
+        (integers.astype(np.int16) + 128).astype(np.uint8),
+        np.full(len(steps), 128, np.uint8),
+    )
+    weight = add("DequantizeLinear", unsigned, steps, middle, axis=0)
+    bias_steps = steps * np.float32(scheme.input.step)
+    whole = (
+        np.rint(node["bias"].astype(np.float64) / bias_steps).clip(-(2**30), 2**30).astype(np.int32)
+    )
+    bias = add("DequantizeLinear", whole, bias_steps, axis=0)
+    y = add("Conv", rounded(x, scheme.input), weight, bias, group=node["groups"], **window)
+    return rounded(y, scheme.output) if scheme.output else y
 
 
 def _window(kernel: int, stride: int) -> dict[str, list[int]]:

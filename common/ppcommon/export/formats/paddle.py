@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import paddle
 
+from ppcommon.arrays import Array
 from ppcommon.export.formats.paddle_program import ProgramWriter
 from ppcommon.export.graph import Graph, Node
+from ppcommon.export.int8.scheme import LARGEST, integer_weights
 from ppcommon.ops.activation import Activation
 from ppcommon.runtime.manifest import Manifest
 
@@ -57,6 +60,15 @@ def _emit(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -
             return add("pool2d", shape, x, pooling_type="avg", ksize=[2, 2], strides=[2, 2])
         case "power":
             return add("pow", shape, x, factor=node["exponent"])
+        case "round":
+            x = {"X": add("elementwise_div", shape, x | {"Y": np.array([node["step"]])}, axis=-1)}
+            return add(
+                "clip",
+                shape,
+                {"X": add("round", shape, x)},
+                min=-float(LARGEST),
+                max=float(LARGEST),
+            )
         case "activate":
             return _activate(add, inputs[0], shape, node["activation"])
         case "hard_sigmoid":
@@ -93,10 +105,35 @@ def _convolve(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str
         "groups": node["groups"],
         "dilations": [1, 1],
     }
+    if node.attributes.get("int8"):
+        operands = _int8_operands(add, node, inputs[0], [shape[0], *node.inputs[0].shape])
     if node.kind == "deform_conv":
         kind, operands = "deformable_conv", operands | {"Offset": inputs[1], "Mask": inputs[2]}
         settings |= {"deformable_groups": 1, "im2col_step": 1}
     return add(kind, shape, operands, "Output", **settings)
+
+
+def _int8_operands(add: ProgramWriter, node: Node, x: str, shape: list[int]) -> dict[str, Any]:
+    """PaddleSlim's form of quantisation, whose scale is the value of the largest integer."""
+
+    def grid(steps: Array) -> dict[str, str]:
+        return {"Scale": add.constant(steps * LARGEST), "ZeroPoint": add.constant(0 * steps)}
+
+    shared, (integers, steps) = (
+        grid(np.array([node["int8"].input.step])),
+        integer_weights(node["weight"]),
+    )
+    for kind in ("quantize_linear", "dequantize_linear"):  # Lite pairs them by their one scale
+        x = add(kind, shape, {"X": x} | shared, "Y", bit_length=8, quant_axis=-1)
+    weight = add(
+        "dequantize_linear",
+        integers.shape,
+        {"X": integers} | grid(steps),
+        "Y",
+        bit_length=8,
+        quant_axis=0,
+    )
+    return {"Input": x, "Filter": weight}
 
 
 def _window(kernel: int, stride: int) -> dict[str, Any]:
@@ -129,9 +166,9 @@ def _nms(add: ProgramWriter, boxes: str, scores: str, graph: Graph) -> list[str]
     by_class = _rearrange(
         add, "transpose2", scores, [batch, *graph.outputs[1].shape[::-1]], axis=[0, 2, 1]
     )
-    rows, counts = add.variable([-1, 6]), add.variable([batch], integer=True)
+    rows, counts = add.variable([-1, 6]), add.variable([batch], kind=np.int32)
     inputs = {"BBoxes": boxes, "Scores": by_class}
-    outputs = {"Out": rows, "Index": add.variable([-1, 1], integer=True)}
+    outputs = {"Out": rows, "Index": add.variable([-1, 1], kind=np.int32)}
     shared = {
         "background_label": -1,
         "score_threshold": float(nms.score),

@@ -1,5 +1,6 @@
 """Writing Paddle's legacy `.pdmodel` program, the only form that Paddle Lite's converter reads."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,10 @@ from paddle.base import core
 from ppcommon.arrays import Array
 
 _TYPES = core.VarDesc.VarType
+# Defaults that concern training or other back ends, and would be a tenth of a small model's file.
+_BOOKKEEPING = re.compile(
+    r"^(op_|fuse_|Scale_)|dnn|quant_attr|quantizer|force_fp32|exhaustive|addto|workspace"
+)
 
 
 class ProgramWriter:
@@ -39,21 +44,31 @@ class ProgramWriter:
             op.set_output(slot, [name])
         for key, value in attributes.items():
             op._set_attr(key, value)
-        op.check_attrs()  # fills in the defaults, which Lite expects to find
+        # Paddle and Lite expect to find the defaults too.
+        complete = core.ProgramDesc()
+        filled = complete.block(0).append_op()
+        filled.copy_from(op)
+        filled.check_attrs()
+        for key in sorted(set(filled.attr_names()) - attributes.keys()):
+            if not _BOOKKEEPING.search(key) and filled.attr(key) != []:
+                op._set_attr(key, filled.attr(key))
 
-    def variable(self, shape: Any, name: str = "", integer: bool = False) -> str:
+    def variable(self, shape: Any, name: str = "", kind: Any = np.float32) -> str:
         self._count += 1
         name = name or f"value_{self._count}"
         variable = self._block.var(name.encode())
         variable.set_type(_TYPES.DENSE_TENSOR)
-        variable.set_dtype(_TYPES.INT32 if integer else _TYPES.FP32)
+        variable.set_dtype(
+            {np.float32: _TYPES.FP32, np.int32: _TYPES.INT32, np.int8: _TYPES.INT8}[kind]
+        )
         variable.set_shape(list(shape))
         return name
 
     def constant(self, array: Array) -> str:
-        name = self.variable(array.shape)
+        kind = np.int8 if array.dtype == np.int8 else np.float32
+        name = self.variable(array.shape, kind=kind)
         self._block.var(name.encode()).set_persistable(True)
-        self._constants[name] = np.ascontiguousarray(array, np.float32)
+        self._constants[name] = np.ascontiguousarray(array, kind)
         return name
 
     def feed(self, name: str) -> None:

@@ -31,6 +31,14 @@ def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Ses
     return lambda pixels: session.run(None, {manifest.input.name: pixels})
 
 
+def cpu_session(model: bytes) -> Any:
+    """For looking at a graph while it is exported."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
 def embedded_manifest(path: Path) -> str:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

@@ -1,0 +1,1 @@
+"""Choosing how a graph is quantised, so that it keeps its accuracy."""

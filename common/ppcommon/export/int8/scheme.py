@@ -1,0 +1,46 @@
+"""What it means for one convolution to run in int8. Writers find this as its `int8` attribute."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ppcommon.arrays import Array
+from ppcommon.export.graph import Graph, multiply_adds
+
+LARGEST = 127
+
+
+class Grid(NamedTuple):
+    """256 values: (0…255 − zero) · step."""
+
+    step: float
+    zero: int
+
+    @classmethod
+    def between(cls, low: float, high: float, symmetric: bool) -> "Grid":
+        low, high = min(float(low), 0.0), max(float(high), 1e-6)
+        if symmetric:
+            return cls(max(high, -low) / LARGEST, 128)
+        return cls((high - low) / 255, round(-255 * low / (high - low)))
+
+    def rounded(self, values: Array) -> Array:
+        return np.rint(values / self.step).clip(-self.zero, 255 - self.zero) * np.float32(self.step)
+
+
+class Int8(NamedTuple):
+    input: Grid
+    output: Grid | None  # before the activation; None if the runtime gives floats
+
+
+def integer_weights(weight: Array) -> tuple[Array, Array]:
+    """int8 weights, and the step of each output channel."""
+    largest = np.abs(weight).max(axis=(1, 2, 3))
+    # A floor for dead channels, whose bias must still fit 32 bits.
+    steps = (np.maximum(largest, max(1e-3 * largest.max(), 1e-8)) / LARGEST).astype(np.float32)
+    return np.rint(weight / steps[:, None, None, None]).astype(np.int8), steps
+
+
+def int8_share(graph: Graph) -> float:
+    """Of the multiply-adds."""
+    quantised = sum(multiply_adds(node) for node in graph.nodes if node.attributes.get("int8"))
+    return quantised / sum(map(multiply_adds, graph.nodes))
