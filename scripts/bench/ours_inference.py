@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import onnx
 from harness import Result, milliseconds, serve
 
 from ppcommon.runtime.backends.lite_process import LiteProcess
@@ -54,7 +55,13 @@ def graph_runner(runtime: str, path: str, threads: int, size: int) -> Any:
     if runtime == "onnxruntime":
         options = library.SessionOptions()
         options.intra_op_num_threads = threads
-        session = library.InferenceSession(path, options)
+        model = onnx.load(path)
+        # The official file lists its weights as inputs too, which would turn off the optimiser.
+        weights = {tensor.name for tensor in model.graph.initializer}
+        for listed in [each for each in model.graph.input if each.name in weights]:
+            model.graph.input.remove(listed)
+        model.ir_version = max(model.ir_version, 4)
+        session = library.InferenceSession(model.SerializeToString(), options)
         return lambda: session.run(
             None, {each.name: feed[each.name] for each in session.get_inputs()}
         )

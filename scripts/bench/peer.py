@@ -187,6 +187,8 @@ def export(threads: int, model: str, weights: str, out: str, nms: bool) -> Resul
     elif not nms:
         network.post_process.nms = None
     shapes = {"image": [1, 3, size, size], "im_shape": [1, 2], "scale_factor": [1, 2]}
+    if model.startswith("picodet"):
+        shapes = {name: shapes[name] for name in (("image", "scale_factor") if nms else ("image",))}
     inputs = [{name: paddle.static.InputSpec(shape, name=name) for name, shape in shapes.items()}]
     paddle.jit.save(paddle.jit.to_static(network, inputs, full_graph=True), out, inputs)
     if not nms and model.startswith("ppyolo"):

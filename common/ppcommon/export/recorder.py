@@ -6,7 +6,7 @@ Each public method stands for the op of the same name in `ppcommon.ops`.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 
 import numpy as np
 from paddle import Tensor
@@ -51,7 +51,16 @@ class Recorder:
         norm: Norm | None = None,
         activation: Activation = LINEAR,
     ) -> MapSymbol:
-        return self._conv(x, *_folded(weight, bias, norm), stride, activation, pad=norm is not None)
+        kernel, shift = _folded(weight, bias, norm)
+        enlarged = np.array([node.kind == "upsample" for node, _ in x.channels])
+        if kernel.shape[1:] != (len(enlarged), 1, 1) or stride > 1 or not 0 < enlarged.mean() < 1:
+            return self._conv(x, kernel, shift, stride, activation, pad=norm is not None)
+        # A 1×1 convolution commutes with upsampling, and before it has a quarter of the pixels.
+        small = MapSymbol(self, [(node.inputs[0], i) for node, i in compress(x.channels, enlarged)])
+        rest = MapSymbol(self, list(compress(x.channels, ~enlarged)))
+        coarse = self._conv(small, kernel[:, enlarged], 0 * shift, 1, LINEAR, pad=True)
+        fine = self._conv(rest, kernel[:, ~enlarged], shift, 1, LINEAR, pad=True)
+        return self.add(fine, self.upsample(coarse), activation)
 
     def _conv(
         self,
@@ -101,7 +110,7 @@ class Recorder:
         plain, places = self.conv(
             x, weight, stride=stride, norm=norm, activation=activation
         ).gathered
-        moves, taps = offsets.exact(), weight.shape[2] ** 2
+        moves, taps = offsets.gathered.node, weight.shape[2] ** 2
         mask = make_node("sigmoid", [cut(moves, 0, 2 * taps, 3 * taps)])
         inputs = [*plain.inputs, cut(moves, 0, 0, 2 * taps), mask]
         return self.map(replace(plain, kind="deform_conv", inputs=inputs), places)
@@ -172,19 +181,22 @@ class Recorder:
 
     def from_maps(self, maps: list[MapSymbol]) -> RowSymbol:
         channels = maps[0].shape[3]
-        flat = [
-            make_node("reshape", [x.exact()], (channels, math.prod(x.shape[1:3]))) for x in maps
+        levels = [
+            make_node("cells", [x.exact()], (math.prod(x.shape[1:3]), channels)) for x in maps
         ]
-        count = sum(node.shape[1] for node in flat)
-        joined = make_node("concat", flat, (channels, count), axis=1)
-        return RowSymbol(self, make_node("transpose", [joined], (count, channels)))
+        count = sum(node.shape[0] for node in levels)
+        return RowSymbol(self, make_node("concat", levels, (count, channels), axis=0), maps)
 
     def regroup(self, rows: RowSymbol, width: int) -> RowSymbol:
         return self._rows("reshape", rows, (math.prod(rows.node.shape) // width, width))
 
     def split(self, rows: RowSymbol, widths: list[int]) -> list[RowSymbol]:
-        ends = zip(accumulate(widths), widths, strict=True)
-        return [RowSymbol(self, cut(rows.node, 1, end - width, end)) for end, width in ends]
+        spans = [(end - width, end) for end, width in zip(accumulate(widths), widths, strict=True)]
+        if rows.maps is None:
+            return [RowSymbol(self, cut(rows.node, 1, *span)) for span in spans]
+        return [
+            self.from_maps([MapSymbol(self, x.channels[a:b]) for x in rows.maps]) for a, b in spans
+        ]
 
     def concat(self, parts: list[RowSymbol]) -> RowSymbol:
         shape = parts[0].shape[1], sum(part.shape[2] for part in parts)

@@ -7,6 +7,7 @@ order is cheapest and its weights are arranged to match. So no shuffle reaches t
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,16 +62,31 @@ class MapSymbol:
         return Gathered(pieces[0] if len(pieces) == 1 else joined, places)
 
     def exact(self) -> Node:
-        """A node with just these channels. They must be a convolution's, and so in order."""
-        node, places = self.gathered
-        assert (places == np.arange(len(places))).all()
-        return cut(node, 0, 0, len(places))
+        """A node with just these channels, which must lie in order in their own nodes.
+
+        Part of a dense convolution becomes a smaller convolution, so nothing has to be copied out.
+        """
+        pieces = []
+        for node, run in groupby(self.channels, key=lambda channel: channel[0]):
+            indices = [index for _, index in run]
+            start, stop = indices[0], indices[-1] + 1
+            assert indices == list(range(start, stop))
+            if node.kind == "conv" and node["groups"] == 1 and stop - start < node.shape[0]:
+                own = node.attributes | {key: node[key][start:stop] for key in ("weight", "bias")}
+                pieces.append(
+                    make_node("conv", node.inputs, (stop - start, *node.shape[1:]), **own)
+                )
+            else:
+                pieces.append(cut(node, 0, start, stop))
+        joined = make_node("concat", pieces, (len(self.channels), *pieces[0].shape[1:]), axis=0)
+        return pieces[0] if len(pieces) == 1 else joined
 
 
 @dataclass(frozen=True, eq=False)
 class RowSymbol:
     recorder: Any
     node: Node
+    maps: list[MapSymbol] | None = None  # if the rows are just their cells
 
     @property
     def shape(self) -> list[int]:

@@ -8,6 +8,7 @@ from ppcommon.arrays import Array
 from ppcommon.config import Nms
 
 _BLOCK = 512
+_FEW_PER_PLACE = 8
 
 
 def suppress(
@@ -19,20 +20,32 @@ def suppress(
     """
     flat = np.flatnonzero(scores > settings.score)
     values = scores.reshape(-1)[flat]
-    order = np.argsort(-values, kind="stable")
-    priors, classes = np.divmod(flat[order], scores.shape[1])
     method = greedy_nms if settings.method == "greedy" else matrix_nms
-    kept, kept_scores = method(boxes[priors], values[order], classes * (not agnostic), settings)
+    # Only better boxes affect a box, so if the best few fill the list, the rest need no sorting.
+    few = _FEW_PER_PLACE * settings.max_detections
+    floors = [np.partition(values, -few)[-few]] if len(values) > 2 * few else []
+    for floor in [*floors, -np.inf]:
+        chosen = np.flatnonzero(values >= floor)
+        order = chosen[np.argsort(-values[chosen], kind="stable")]
+        priors, classes = np.divmod(flat[order], scores.shape[1])
+        kept, kept_scores = method(boxes[priors], values[order], classes * (not agnostic), settings)
+        if len(kept) == settings.max_detections and kept_scores[-1] >= floor:
+            break
     return priors[kept], classes[kept], kept_scores
 
 
 def overlaps(a: Array, b: Array, margin: float = 0.0) -> Array:
     """IoU of every box of a [A, 4] with every box of b [B, 4]; `margin` is added to each side."""
-    width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
-    height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
+    return _iou(a.T[:, :, None], b.T[:, None], margin)
+
+
+def _iou(a: Array, b: Array, margin: float) -> Array:
+    """Of boxes whose sides are along the first axis."""
+    width = np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])
+    height = np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])
     common = (width + margin) * (height + margin) * ((width >= 0) & (height >= 0))
-    area_a, area_b = ((x[:, 2] - x[:, 0] + margin) * (x[:, 3] - x[:, 1] + margin) for x in (a, b))
-    return common / np.maximum(area_a[:, None] + area_b - common, 1e-9)
+    area_a, area_b = ((x[2] - x[0] + margin) * (x[3] - x[1] + margin) for x in (a, b))
+    return common / np.maximum(area_a + area_b - common, 1e-9)
 
 
 def greedy_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tuple[Array, Array]:
@@ -45,8 +58,10 @@ def greedy_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tu
     for start in range(0, len(candidates), _BLOCK // 4):
         block = candidates[start : start + _BLOCK // 4]
         rivals = np.concatenate([block, kept]).astype(np.intp)
-        beats = overlaps(boxes[rivals], boxes[block]) > settings.iou
-        beats &= classes[rivals, None] == classes[block]
+        # Most pairs are of different classes, and are never measured.
+        pairs = np.nonzero(classes[rivals, None] == classes[block])
+        beats = np.zeros((len(rivals), len(block)), bool)
+        beats[pairs] = _iou(boxes[rivals[pairs[0]]].T, boxes[block[pairs[1]]].T, 0.0) > settings.iou
         beaten: Any = beats[len(block) :].any(axis=0)
         for position, candidate in enumerate(block):
             if not beaten[position]:

@@ -157,7 +157,8 @@ def open_export(
         raise UserError(f"{path} failed its self-test. {'; '.join(faults)}")
     for fault in faults:
         log.warning("Passing over %s", fault.splitlines()[0])
-    fastest = min(passed, key=seconds_of)
+    # The first starts soonest, so another has to be clearly faster.
+    fastest = min(passed, key=lambda each: seconds_of(each) * (1 if each is passed[0] else 1.1))
     with (
         contextlib.suppress(OSError),
         atomic(memory) as scratch,

@@ -74,8 +74,10 @@ def test_every_ppyolo_trick_and_matrix_nms_survive_export(
 
 def test_the_graph_has_no_batch_norm_and_no_shuffle(detector):
     kinds = [node.kind for node in record(detector.model, (96, 128)).nodes]
-    assert kinds.count("transpose") == 1 and kinds.count("shift") == 1
-    assert set(kinds[: kinds.index("reshape")]) <= {
+    assert (
+        kinds.count("shift") == 1 and kinds.count("cells") == 8
+    )  # classes and boxes of each level
+    assert set(kinds[: kinds.index("cells")]) <= {
         "input",
         "shift",
         "conv",
@@ -86,6 +88,8 @@ def test_the_graph_has_no_batch_norm_and_no_shuffle(detector):
         "concat",
         "slice",
         "upsample",
+        "add",
+        "activate",
     }
 
 

@@ -1,13 +1,14 @@
 """ncnn: `model.param`, a line of text for each layer, and their weights in `model.bin`."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ppcommon.arrays import Array
-from ppcommon.export.graph import Graph, Node
+from ppcommon.export.graph import Graph, Node, in_order, make_node
 from ppcommon.ops.activation import Activation
 from ppcommon.runtime.manifest import Manifest
 
@@ -27,6 +28,7 @@ def converter() -> str:
 
 
 def write(graph: Graph, manifest: Manifest, path: Path) -> None:
+    graph = _with_cells_in_two_steps(graph)
     readers = Counter(source for node in graph.nodes for source in node.inputs)
     lines, weights = [], []
     blobs: dict[Node, list[str]] = {}
@@ -48,6 +50,17 @@ def write(graph: Graph, manifest: Manifest, path: Path) -> None:
         "\n".join([str(_MAGIC), f"{len(lines)} {blob_count}", *lines, ""]), newline="\n"
     )
     path.with_suffix(".bin").write_bytes(b"".join(weights))
+
+
+def _with_cells_in_two_steps(graph: Graph) -> Graph:
+    graph = graph.copy()
+    for node in graph.nodes:
+        if node.kind == "cells":
+            node.kind, node.inputs = (
+                "transpose",
+                [make_node("reshape", node.inputs, node.shape[::-1])],
+            )
+    return replace(graph, nodes=in_order(graph.outputs))
 
 
 def _line(

@@ -112,8 +112,8 @@ def _emit(add: OnnxWriter, node: Node, *inputs: str) -> str:
             return add("Slice", *inputs, [node["start"]], [node["stop"]], [node["axis"] + 1])
         case "reshape":
             return add("Reshape", *inputs, [0, *node.shape])
-        case "transpose":
-            return add("Transpose", *inputs, perm=[0, 2, 1])
+        case "cells":
+            return add("Reshape", add("Transpose", *inputs, perm=[0, 2, 3, 1]), [0, *node.shape])
         case "weighted_sum":
             return add("MatMul", *inputs, node["weights"][:, None])
     return add(_PLAIN[node.kind], *inputs)

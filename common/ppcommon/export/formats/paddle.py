@@ -89,8 +89,10 @@ def _emit(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -
             return add("slice", shape, {"Input": inputs[0]}, infer_flags=[1], **span)
         case "reshape":
             return _rearrange(add, "reshape2", inputs[0], shape, shape=[0, *node.shape])
-        case "transpose":
-            return _rearrange(add, "transpose2", inputs[0], shape, axis=[0, 2, 1])
+        case "cells":
+            flipped = [*node.shape[::-1]]
+            flat = _rearrange(add, "reshape2", inputs[0], [shape[0], *flipped], shape=[0, *flipped])
+            return _rearrange(add, "transpose2", flat, shape, axis=[0, 2, 1])
         case "weighted_sum":
             return add("matmul_v2", shape, x | {"Y": node["weights"][:, None]})
         case "sigmoid" | "softmax" | "exp":

@@ -61,7 +61,10 @@ class Worker:
             np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
         )
         self.predictor.run()
-        outputs = [self.predictor.get_output(index) for index in range(2)]
+        outputs = [
+            self.predictor.get_output(index)
+            for index in range(len(self.predictor.get_output_names()))
+        ]
         return [
             tensor.numpy() if all(tensor.shape()) else np.zeros(tensor.shape())
             for tensor in outputs
