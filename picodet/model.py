@@ -30,13 +30,17 @@ _BACKBONES: dict[str, Callable[[Backbone], nn.Layer]] = {
 _MERGES = {"csp-pan": CrossStage, "lc-pan": two_separables}
 
 
+def build_backbone(config: Backbone) -> nn.Layer:
+    return _BACKBONES[config.kind](config)
+
+
 class PicoDet(Model):
     def __init__(self, config: PicoDetConfig, classes: int) -> None:
         super().__init__()
         self.config = config
         self.classes = classes
         neck, activation = config.neck, _ACTIVATIONS[config.neck.activation]
-        self.backbone = _BACKBONES[config.backbone.kind](config.backbone)
+        self.backbone = build_backbone(config.backbone)
         if neck.kind == "plain":
             self.neck = PlainPan(self.backbone.channels, neck.width)
         else:

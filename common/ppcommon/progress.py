@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
@@ -22,3 +24,14 @@ def bar(description: str, total: int | None, **options: Any) -> "tqdm[Any]":
     """A bar on a terminal; nothing in a log file, or when the logger is set above INFO."""
     hidden = None if log.isEnabledFor(logging.INFO) else True
     return tqdm(desc=description, total=total, disable=hidden, leave=False, **options)
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    """Only errors are logged meanwhile."""
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

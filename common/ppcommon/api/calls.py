@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,9 +23,11 @@ class Calls:
     def train(self, data: PathLike, model: PathLike | None = None, **options: Any) -> "Run":
         """Train on a data set's folder or annotation file. The options are `TrainSettings`'s."""
         require("cpu", "paddle", "numba")
+        from ppcommon.api.jobs import detection_job
         from ppcommon.api.training import train
 
-        return train(self.family, data, {"model": model, **options})
+        job = partial(detection_job, self.family, data)
+        return train(self.family, job, {"model": model, **options})
 
     def load(
         self,

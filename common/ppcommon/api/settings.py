@@ -1,8 +1,8 @@
 """What `train` can be told."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta
 
@@ -12,8 +12,11 @@ from ppcommon.errors import UserError
 
 Whole = Annotated[int, Meta(ge=0)]
 
-# A resumed run must keep these; the others only change where and how long it runs.
-_FIXED = ("model", "recipe", "epochs", "batch", "accumulate", "size", "seed", "set")
+S = TypeVar("S", bound="TrainSettings")
+
+# A resumed run may be given these anew. The rest shape the run, and must stay as they were.
+_OF_THE_MACHINE = ("threads", "workers", "cache", "device", "amp", "minutes", "out", "resume")
+_REMEMBERED = ("val", "images", "patience")
 
 
 @dataclass(frozen=True)
@@ -51,17 +54,17 @@ class TrainSettings:
         return self.set | ({} if self.size is None else {"size": self.size})
 
 
-def resumed_settings(given: Mapping[str, Any], stored: Mapping[str, Any]) -> TrainSettings:
+def resumed_settings(kind: type[S], given: Mapping[str, Any], stored: Mapping[str, Any]) -> S:
     """The stored run's settings, under the given ones. Those that shape the run must not differ."""
-    now, before = checked(TrainSettings, given), checked(TrainSettings, stored)
-    for name in _FIXED:
-        if given.get(name) not in (None, {}) and getattr(now, name) != getattr(before, name):
+    now, before = checked(kind, given), checked(kind, stored)
+    fixed = [each.name for each in fields(kind) if each.name not in _OF_THE_MACHINE + _REMEMBERED]
+    for name in fixed:
+        differs = given.get(name) not in (None, {}) and getattr(now, name) != getattr(before, name)
+        if differs and name != "weights":  # those were only the start
             raise UserError(
                 f"This run began with {name} {getattr(before, name) or 'left to its default'}, and "
                 f"cannot resume with {getattr(now, name)}. Start a new run with --weights set to its checkpoint."
             )
-    kept = {name: getattr(before, name) for name in (*_FIXED, "weights")}
-    paths = {
-        name: getattr(now, name) or getattr(before, name) for name in ("val", "images", "patience")
-    }
-    return replace(now, **kept, **paths)
+    kept = {name: getattr(before, name) for name in fixed}
+    kept |= {name: getattr(now, name) or getattr(before, name) for name in _REMEMBERED}
+    return replace(now, **kept)

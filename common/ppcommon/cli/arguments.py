@@ -1,6 +1,6 @@
 """The commands' options. Nothing heavy is imported until one of them runs."""
 
-import importlib
+import pkgutil
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
@@ -17,7 +17,7 @@ def build_parser(family: Family) -> tuple[ArgumentParser, Any]:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> ArgumentParser:
-        return add_command(commands, name, summary, f"ppcommon.cli.{name}_command")
+        return add_command(commands, name, summary, f"ppcommon.cli.{name}_command:run")
 
     add_training_options(command("train", "train a detector on labelled pictures"), family)
     _eval(command("eval", "score a model on a data set"))
@@ -30,13 +30,13 @@ def build_parser(family: Family) -> tuple[ArgumentParser, Any]:
     return parser, commands
 
 
-def add_command(commands: Any, name: str, summary: str, module: str) -> ArgumentParser:
-    """A command that calls `run(calls, **options)` of `module`."""
+def add_command(commands: Any, name: str, summary: str, function: str) -> ArgumentParser:
+    """A command that calls `function`, given as module:name, with `calls` and its options."""
     parser = commands.add_parser(
         name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
     )
     parser.set_defaults(
-        command=lambda calls, **options: importlib.import_module(module).run(calls, **options)
+        command=lambda calls, **options: pkgutil.resolve_name(function)(calls, **options)
     )
     return parser
 
@@ -78,14 +78,30 @@ def _loading(parser: ArgumentParser) -> None:
     )
 
 
-def add_training_options(parser: ArgumentParser, family: Family) -> None:
+def add_model_options(parser: ArgumentParser, family: Family, data: str = _DATA) -> None:
+    """The data, and the model to fit to it."""
     add = parser.add_argument
-    add("data", metavar="DATA", help=_DATA)
+    add("data", metavar="DATA", help=data)
+    _images(parser)
     add(
         "--model",
         metavar="NAME|FILE.yml",
         help=f"default: {family.default_model}, or that of a --weights checkpoint",
     )
+    add("--size", metavar="N|HxW", help="the input's size, in multiples of 32")
+    add(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a config value",
+    )
+
+
+def add_training_options(parser: ArgumentParser, family: Family, data: str = _DATA) -> None:
+    add = parser.add_argument
+    add_model_options(parser, family, data)
     add(
         "--weights",
         metavar="official|imagenet|none|timm/NAME|FILE",
@@ -93,11 +109,9 @@ def add_training_options(parser: ArgumentParser, family: Family) -> None:
     )
     add("--recipe", choices=["finetune", "paper"], help="default: finetune")
     add("--val", metavar="DATA", help="another data set to evaluate on")
-    _images(parser)
     add("--epochs", type=int, metavar="N", help="default: from the recipe and the data")
     add("--batch", type=int, metavar="N", help="pictures at once on each device; the rate follows")
     add("--accumulate", type=int, metavar="N", help="batches that make one step")
-    add("--size", metavar="N|HxW", help="the input's size, in multiples of 32")
     add("--seed", type=int, metavar="N")
     _machine(parser)
     add("--workers", type=int, metavar="N", help="threads that load pictures")
@@ -108,14 +122,6 @@ def add_training_options(parser: ArgumentParser, family: Family) -> None:
         help="memory for the decoded pictures of a small data set; default: 256",
     )
     add("--no-amp", dest="amp", action="store_false", help="no mixed precision on a GPU")
-    add(
-        "--set",
-        type=_setting,
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a config value",
-    )
     add("--patience", type=int, metavar="N", help="stop after N epochs without a better AP")
     add("--minutes", type=float, metavar="M", help="stop before M minutes have passed")
     add("--out", metavar="DIR", help="default: a new folder in runs/")

@@ -50,6 +50,18 @@ class Split:
     def boxes(self) -> int:
         return sum(len(sample.objects) for sample in self.samples)
 
+    def cut(self, ranked: list[Sample], count: int) -> tuple["Split", "Split"]:
+        """The rest, and the first `count` of `ranked`. Each gets at least one picture with objects."""
+        labelled = [sample for sample in ranked if len(sample.objects)]
+        if len(labelled) < 2:
+            raise UserError("The training data has fewer than two pictures with objects.")
+        others = [sample for sample in ranked if sample not in (labelled[0], labelled[-1])]
+        held = {labelled[0], *others[: max(0, count - 1)]}
+        return (
+            replace(self, name="train", samples=[s for s in self.samples if s not in held]),
+            replace(self, name="held-out", samples=[s for s in self.samples if s in held]),
+        )
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -89,19 +101,7 @@ class Dataset:
         """Cut the training split in two, by a seeded hash of the pictures' names."""
         whole = self.training()
         ranked = sorted(whole.samples, key=lambda s: _rank(self.name_of(s), seed))
-        labelled = [sample for sample in ranked if len(sample.objects)]
-        if len(labelled) < 2:
-            raise UserError(f"{self.root} has fewer than two pictures with objects.")
-        count = min(MAX_HELD_OUT, max(1, round(HELD_OUT_SHARE * len(ranked))))
-        # Each side gets at least one picture with objects.
-        held = {
-            labelled[0],
-            *[s for s in ranked if s not in (labelled[0], labelled[-1])][: count - 1],
-        }
-        return (
-            replace(whole, name="train", samples=[s for s in whole.samples if s not in held]),
-            replace(whole, name="held-out", samples=[s for s in whole.samples if s in held]),
-        )
+        return whole.cut(ranked, min(MAX_HELD_OUT, round(HELD_OUT_SHARE * len(ranked))))
 
 
 def resized_objects(samples: list[Sample], size: Size) -> Array:

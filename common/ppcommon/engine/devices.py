@@ -2,18 +2,21 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
+import msgspec
 import numpy as np
 import paddle
 import paddle.distributed as dist
 
 from ppcommon.errors import UserError
 from ppcommon.ops.cpu import jit
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Devices:
         words = np.pad(data, (0, (max(lengths) + 3) // 4 * 4 - len(data))).view(np.int32)
         parts = zip(_all_gather(words), lengths, strict=True)
         return [json.loads(part.tobytes()[:length]) for part, length in parts]
+
+    def from_writer(self, work: Callable[[], T], kind: type[T]) -> T:
+        """What `work` gives in the writing process, which alone runs it."""
+        value = msgspec.to_builtins(work()) if self.writes else None
+        return msgspec.convert(self.gather(value)[0], kind)
 
 
 def _all_gather(array: Any) -> list[Any]:

@@ -9,7 +9,10 @@ import cv2
 import filelock
 
 from ppcommon.data.loader import Batch
+from ppcommon.engine.devices import Devices
 from ppcommon.errors import UserError
+from ppcommon.files import fresh_folder
+from ppcommon.progress import silence
 from ppcommon.runtime.drawing import draw_boxes, sheet
 from ppcommon.runtime.pictures import write_picture
 from ppcommon.runtime.sources import mark_as_output
@@ -28,7 +31,7 @@ class RunFolder:
         return self.path / "last.safetensors"
 
     @contextmanager
-    def claimed(self, resume: bool) -> Iterator[None]:
+    def claimed(self, resume: bool, mark: str) -> Iterator[None]:
         """Hold the folder for this run alone. The system frees the lock when the process dies."""
         mark_as_output(self.path)
         lock = filelock.FileLock(self.path / ".lock")
@@ -37,7 +40,7 @@ class RunFolder:
         except filelock.Timeout:
             raise UserError(f"Another run is using {self.path}. Choose another --out.") from None
         try:
-            if not resume and (self.best.exists() or self.last.exists()):
+            if not resume and (self.best.exists() or (self.path / mark).exists()):
                 raise UserError(
                     f"{self.path} already holds a run. Add --resume, or choose another --out."
                 )
@@ -56,3 +59,23 @@ class RunFolder:
                 draw_boxes(picture, boxes[weights > 0], real, [classes[i] for i in real])
             )
         write_picture(self.path / "batch.jpg", sheet(pictures))
+
+
+@contextmanager
+def open_run(
+    command: str, mark: str, out: str | None, resume: bool, devices: Devices
+) -> Iterator[RunFolder]:
+    """`out`, or a folder in runs/. The file `mark` is what shows that a folder holds a run."""
+    path = _default_folder(Path("runs", command), mark, resume) if out is None else out
+    folder = RunFolder(Path(devices.gather(str(path))[0]))
+    with folder.claimed(resume, mark) if devices.writes else silence():
+        yield folder
+
+
+def _default_folder(stem: Path, mark: str, resume: bool) -> Path:
+    if not resume:
+        return fresh_folder(stem)
+    runs = list(stem.parent.glob(f"{stem.name}*/{mark}"))
+    if not runs:
+        raise UserError(f"There is no run to resume in {stem.parent}. Name its folder with --out.")
+    return max(runs, key=lambda path: path.stat().st_mtime).parent

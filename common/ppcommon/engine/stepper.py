@@ -51,9 +51,9 @@ class Stepper:
         self.flat.gradients.zero_()
         totals: dict[str, Tensor] = {}
         for batch in batches:
-            for name, value in self._backward(batch).items():
+            for name, value in self.backward(batch, 1 / self.plan.accumulate).items():
                 totals[name] = totals.get(name, 0) + value
-        losses = across_devices.average(paddle.stack(list(totals.values())) / self.plan.accumulate)
+        losses = across_devices.average(paddle.stack(list(totals.values())))
         if self.devices.count > 1:
             for tensor in (self.flat.gradients, self.flat.statistics):
                 overwrite(tensor, across_devices.average(tensor))
@@ -73,14 +73,15 @@ class Stepper:
             _give_up(terms, self.skipped)
         return terms if finite else {}
 
-    def _backward(self, batch: Batch) -> dict[str, Tensor]:
+    def backward(self, batch: Batch, share: float) -> dict[str, Tensor]:
+        """Add this share of a batch's gradient, and give that share of its losses."""
         images, *targets = map(paddle.to_tensor, batch)
         with paddle.amp.auto_cast(enable=self.amp, dtype="float16"):
             raw = self.model(images)
         raw = [level.astype("float32") for level in raw] if self.amp else raw
         losses = self.model.loss(raw, Targets(*targets), self.steps / self.plan.steps)
-        self.scaler.scale(paddle.add_n(list(losses.values())) / self.plan.accumulate).backward()
-        return {name: value.detach() for name, value in losses.items()}
+        self.scaler.scale(paddle.add_n(list(losses.values())) * share).backward()
+        return {name: value.detach() * share for name, value in losses.items()}
 
     def _apply(self, norm: float) -> None:
         recipe = self.plan.recipe

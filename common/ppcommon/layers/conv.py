@@ -71,6 +71,10 @@ class BiasedConv(nn.Layer):
         self.bias = self.create_parameter([outputs], default_initializer=bias or Constant(0.0))
         self.stride = stride
 
+    def tensors(self) -> tuple[Tensor, Tensor]:
+        """The weight and the bias, for an op that runs this layer as a part of itself."""
+        return self.weight, self.bias
+
     def forward(self, x: Tensor, activation: Activation = LINEAR) -> Tensor:
         return maps.conv(x, self.weight, stride=self.stride, bias=self.bias, activation=activation)
 

@@ -15,5 +15,4 @@ class SqueezeExcite(nn.Layer):
         self.slope = slope
 
     def forward(self, x: Tensor) -> Tensor:
-        down, up = self.down, self.up
-        return maps.squeeze_excite(x, down.weight, down.bias, up.weight, up.bias, self.slope)
+        return maps.squeeze_excite(x, *self.down.tensors(), *self.up.tensors(), self.slope)
