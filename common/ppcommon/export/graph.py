@@ -14,9 +14,9 @@ from ppcommon.config import Nms
 @dataclass(eq=False)
 class Node:
     kind: str
-    inputs: list["Node"]
+    inputs: list["Node"] = field(repr=False)  # printing every path would never end
     shape: tuple[int, ...]
-    attributes: dict[str, Any] = field(default_factory=dict)
+    attributes: dict[str, Any] = field(default_factory=dict, repr=False)
     name: str = ""
 
     def __getitem__(self, key: str) -> Any:

@@ -102,7 +102,7 @@ def _layer(node: Node) -> Layer:
                 _conv(node) | {7: node["groups"]},
                 [node["weight"], node["bias"]],
             )
-        case "conv" if node.inputs[0].shape[1:] == node["weight"].shape[2:] == (1, 1):
+        case "conv" if _is_vector(node):
             sizes = {0: node.shape[0], 1: 1, 2: node["weight"].size}
             return (
                 "InnerProduct",
@@ -150,6 +150,11 @@ def _layer(node: Node) -> Layer:
         case "weighted_sum":
             return "InnerProduct", {0: 1, 2: len(node["weights"])}, [node["weights"]]
     return "BinaryOp", {0: _ARITHMETIC[node.kind]}, []
+
+
+def _is_vector(node: Node) -> bool:
+    """Pooling leaves ncnn one axis. A map that is 1×1 by chance keeps three, and must."""
+    return node.kind == "mean" or (node.kind == "conv" and _is_vector(node.inputs[0]))
 
 
 def _conv(node: Node) -> dict[int, Any]:
