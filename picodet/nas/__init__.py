@@ -1,0 +1,1 @@
+"""One-shot architecture search. See docs/search.md."""

@@ -1,0 +1,72 @@
+"""Timing a folder of exported children. This runs on a board, and needs no Paddle."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from picodet.nas.space import Child
+from ppcommon.errors import UserError
+from ppcommon.progress import bar
+from ppcommon.runtime.exports import find_export, open_export
+from ppcommon.runtime.self_test import pattern
+from ppcommon.runtime.timing import cpu_name
+from ppcommon.text import read_json
+
+INDEX = "probes.json"
+_ROUNDS, _RUNS = 12, 3
+
+
+@dataclass(frozen=True)
+class Probe:
+    folder: str
+    child: Child
+    flops: int  # shows which model and classes it is a child of
+    predicted_ms: float | None = None
+    ms: float | None = None
+
+
+@dataclass(frozen=True)
+class LatencyTable:
+    cpu: str
+    runtime: str
+    precision: str
+    threads: int
+    probes: list[Probe]
+
+    def __str__(self) -> str:
+        return f"{self.runtime}, {self.precision}, {self.threads} thread(s), {self.cpu}"
+
+
+def measure_latency(folder: Path, threads: int = 1, runtime: str | None = None) -> LatencyTable:
+    """The networks take turns and each keeps its better times, so a busy moment favours none."""
+    if not (folder / INDEX).is_file():
+        raise UserError(f"{folder} has no {INDEX}. Write one with `picodet probes`.")
+    if threads < 1:
+        raise UserError(f"threads must be at least 1, not {threads}.")
+    probes, networks = read_json(folder / INDEX, list[Probe]), []
+    for probe in probes:
+        if not (export := find_export(folder / probe.folder)):
+            raise UserError(f"{folder / probe.folder} holds no export. Copy the whole folder.")
+        networks.append(open_export(export, threads, runtime=runtime))
+        runtime = networks[0].runtime
+    if not networks:
+        raise UserError(f"{folder / INDEX} lists no models.")
+    seconds = np.zeros((len(probes), _ROUNDS, _RUNS))
+    for turn in bar("timing", _ROUNDS, iterable=range(_ROUNDS), unit="round"):
+        for index, network in enumerate(networks):
+            pixels = pattern(network.manifest.card.size)[None]
+            for run in range(_RUNS):
+                began = time.perf_counter()
+                network(pixels)
+                seconds[index, turn, run] = time.perf_counter() - began
+    rounds = seconds.min(axis=2)
+    # The machine's speed drifts, so each time is first taken relative to its round's.
+    pace = np.median(rounds / np.median(rounds, axis=1, keepdims=True), axis=0)
+    times = 1000 * np.median(rounds / pace, axis=1)
+    timed = [
+        replace(probe, ms=round(float(ms), 3)) for probe, ms in zip(probes, times, strict=True)
+    ]
+    first = networks[0]
+    return LatencyTable(cpu_name(), first.runtime, first.manifest.precision, threads, timed)

@@ -1,0 +1,53 @@
+"""A child's AP with the weights that it inherits from the supernet."""
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+
+from picodet.nas.layout import Layout
+from picodet.nas.sandwich import shrunk
+from picodet.nas.space import Child
+from picodet.nas.supernet import Supernet
+from ppcommon.api.jobs import Job
+from ppcommon.config import Augment
+from ppcommon.data.loader import Batch, Loader
+from ppcommon.engine.checkpoint import Checkpoint
+from ppcommon.engine.coco_metrics import coco_metrics
+from ppcommon.engine.evaluation import detect_all
+from ppcommon.engine.network import PaddleNetwork
+from ppcommon.runtime.pipeline import Pipeline
+
+_BATCH, _CALIBRATION_BATCHES = 16, 3
+_AS_THEY_ARE = Augment(distort=False, crop=0.0, flip=False, size_range=(0, 0))
+
+
+class Scorer:
+    """Recalibrates on `job`'s training pictures, and scores on its validation pictures."""
+
+    def __init__(self, job: Job, layout: Layout, trained: Checkpoint, threads: int) -> None:
+        self.job, self.space, self.threads = job, layout.space, threads
+        model = layout.build(self.space.largest)
+        model.assign(trained.weights, "The supernet's checkpoint")
+        self.supernet = Supernet(model, layout)
+
+    def ap(self, child: Child) -> float:
+        self._become(child)
+        card, split = replace(self.job.card, size=child.size), self.job.validation
+        pipeline = Pipeline(card, PaddleNetwork(self.supernet.model, self.threads))
+        found = detect_all(pipeline, split.samples, self.threads - 1, _BATCH)
+        return coco_metrics(split, found, card.nms.max_detections)[0]["AP"] or 0.0
+
+    def extract(self, child: Child) -> Checkpoint:
+        self._become(child)
+        card = replace(self.job.card, size=child.size)
+        return Checkpoint(card, self.space.config(child), self.supernet.weights())
+
+    def _become(self, child: Child) -> None:
+        self.supernet.select(child)
+        full = self.space.largest.size
+        self.supernet.recalibrate(shrunk(batch, full, child.size).images for batch in self._batches)
+
+    @cached_property
+    def _batches(self) -> list[Batch]:
+        loader = Loader(self.job.training.samples, _AS_THEY_ARE, self.space.largest.size, _BATCH)
+        return list(islice(loader.epoch(0), _CALIBRATION_BATCHES))

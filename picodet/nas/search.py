@@ -1,0 +1,187 @@
+"""A search from start to end: supernet, candidates, winner."""
+
+import math
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from picodet.family import FAMILY
+from picodet.nas.budget import Budget
+from picodet.nas.candidates import Candidate, plot
+from picodet.nas.costs import Costs, measure_here
+from picodet.nas.evolution import Affordable, explore
+from picodet.nas.latency import LatencyTable
+from picodet.nas.layout import Layout
+from picodet.nas.probes import layout_for
+from picodet.nas.scoring import Scorer
+from picodet.nas.settings import SearchSettings
+from picodet.nas.space import Child
+from picodet.nas.stages import TIME_SHARES, Stages
+from ppcommon.api.jobs import Job, detection_job
+from ppcommon.api.options import checked
+from ppcommon.api.settings import resumed_settings
+from ppcommon.api.training import Run, threads_for
+from ppcommon.config_files import write_config
+from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.engine.devices import Devices, compute_threads, join_devices
+from ppcommon.engine.run_folder import open_run
+from ppcommon.files import PathLike, atomic, write_json
+from ppcommon.progress import bar, log
+from ppcommon.text import read_json
+
+_SETTINGS = "search.json"
+_CHOOSING_SHARE, _MOST_CHOOSING = 0.2, 500  # of the training pictures
+_FINALISTS = 4
+
+
+@dataclass(frozen=True)
+class Found:
+    """A finished search."""
+
+    run: Run  # the winner's fine-tuning; its AP is on pictures that had no say in the choice
+    config: Path
+    winner: Candidate
+    candidates: list[Candidate]
+
+    @property
+    def best(self) -> Path:
+        return self.run.best
+
+
+def search(data: PathLike, options: Mapping[str, Any]) -> Found:
+    settings = checked(SearchSettings, options)
+    devices = join_devices(settings.device)
+    with open_run("search", _SETTINGS, settings.out, settings.resume, devices) as folder:
+        if settings.resume and (folder.path / _SETTINGS).exists():
+            stored = read_json(folder.path / _SETTINGS, dict)
+            settings = resumed_settings(SearchSettings, options, stored)
+        with compute_threads(threads_for(settings, devices)):
+            return _Search(settings, devices, folder.path).run(data)
+
+
+@dataclass(frozen=True)
+class _Search:
+    settings: SearchSettings
+    devices: Devices
+    folder: Path
+
+    def run(self, data: PathLike) -> Found:
+        settings, budget = self.settings, Budget.parse(self.settings.budget)
+        layout = layout_for(data, settings)
+        costs = Costs(layout, budget, self._latency_table(layout, budget))
+        costs.refuse_impossible()
+        job = detection_job(FAMILY, data, settings, None)
+        choosing = with_choosing_pictures(job, settings.seed)
+        if costs.table:
+            self._write("latency.json", costs.table)
+        self._write(_SETTINGS, settings)
+
+        stages = Stages(settings, layout, self.devices, self.folder)
+        start = self._once("detector", "supernet", "best", lambda: stages.detector(choosing))
+        trained = self._once(
+            "supernet", "candidates.json", "last", lambda: stages.supernet(choosing, start)
+        )
+        assert trained is not None
+        scorer = Scorer(choosing, layout, trained, threads_for(settings, self.devices))
+        candidates = self._stored_candidates()
+        if not any(each.chosen for each in candidates):
+            candidates = self._with_winner(self._explore(scorer, costs, candidates), costs)
+            self._write("candidates.json", candidates)
+        winner = next(each for each in candidates if each.chosen)
+        log.info("Chosen: %s.", winner.child)
+
+        run = stages.finetune(job, scorer.extract(winner.child))
+        best, config = self.folder / "best.safetensors", self.folder / "best.yml"
+        if self.devices.writes:
+            plot(candidates, budget, self.folder / "candidates.png")
+            write_config(layout.space.config(winner.child), config)
+            with atomic(best) as scratch:
+                shutil.copyfile(run.best, scratch)
+        return Found(replace(run, folder=self.folder, best=best), config, winner, candidates)
+
+    def _once(
+        self, stage: str, sequel: str, result: str, train: Callable[[], Checkpoint | None]
+    ) -> Checkpoint | None:
+        """A stage that a time limit cut short must not go on once its sequel has built on it."""
+        path = self.folder / stage / f"{result}.safetensors"
+        if self.devices.gather((self.folder / sequel).exists() and path.exists())[0]:
+            return read_checkpoint(path, FAMILY)
+        return train()
+
+    def _latency_table(self, layout: Layout, budget: Budget) -> LatencyTable | None:
+        kept = self.folder / "latency.json"
+        if (self.folder / _SETTINGS).exists() and kept.exists():
+            return read_json(kept, LatencyTable)
+        if self.settings.latency:
+            return read_json(Path(self.settings.latency), LatencyTable)
+        if budget.cost != "ms":
+            return None
+        return self.devices.from_writer(lambda: measure_here(layout), LatencyTable)
+
+    def _stored_candidates(self) -> list[Candidate]:
+        path = self.folder / "candidates.json"
+        return self.devices.from_writer(
+            lambda: read_json(path, list[Candidate]) if path.exists() else [], list[Candidate]
+        )
+
+    def _explore(self, scorer: Scorer, costs: Costs, stored: list[Candidate]) -> list[Candidate]:
+        """A resumed search asks the same questions again, and finds the stored answers."""
+        settings, devices = self.settings, self.devices
+        known = {each.child: each for each in stored}
+        deadline = time.monotonic() + 60 * TIME_SHARES["candidates"] * (
+            settings.minutes or math.inf
+        )
+        log.info(
+            "Scoring %d candidates on %d pictures.",
+            settings.candidates,
+            len(scorer.job.validation.samples),
+        )
+
+        def score(children: list[Child]) -> list[float] | None:
+            new = [child for child in dict.fromkeys(children) if child not in known]
+            for start in range(0, len(new), devices.count):
+                if known and any(devices.gather(time.monotonic() > deadline)):
+                    return None
+                group = new[start : start + devices.count]
+                aps = devices.gather(scorer.ap(group[devices.rank % len(group)]))
+                known.update({c: costs.candidate(c, ap) for c, ap in zip(group, aps, strict=False)})
+                self._write("candidates.json", list(known.values()))
+                progress.update(len(group))
+            log.info("%d scored; best AP %.1f", len(known), 100 * max(c.AP for c in known.values()))
+            return [known[child].AP for child in children]
+
+        allowed = Affordable(scorer.space, costs, costs.budget.limit)
+        with bar("candidates", settings.candidates, initial=len(known), unit="model") as progress:
+            explore(allowed, score, settings.candidates, settings.seed, settings.strategy)
+        return list(known.values())
+
+    def _with_winner(self, candidates: list[Candidate], costs: Costs) -> list[Candidate]:
+        """The best of the finalists that timing does not show to be over the budget."""
+        finalists = sorted(candidates, key=lambda each: (-each.AP, costs(each.child)))[:_FINALISTS]
+        if costs.table:
+            folder = self.folder / "finalists"
+            finalists = self.devices.from_writer(
+                lambda: costs.timed(finalists, folder), list[Candidate]
+            )
+        limit = costs.budget.limit if costs.budget.cost == "ms" else math.inf
+        winner = min(finalists, key=lambda each: max(each.measured_ms or 0.0, limit))
+        marked = {each.child: replace(each, chosen=each is winner) for each in finalists}
+        return [marked.get(each.child, each) for each in candidates]
+
+    def _write(self, name: str, value: Any) -> None:
+        if self.devices.writes:
+            write_json(self.folder / name, value)
+
+
+def with_choosing_pictures(job: Job, seed: int) -> Job:
+    """The same job on a part of its training pictures, and scored on the rest of them."""
+    samples = job.training.samples
+    ranked = [samples[index] for index in np.random.default_rng(seed).permutation(len(samples))]
+    count = min(_MOST_CHOOSING, round(_CHOOSING_SHARE * len(samples)))
+    training, choosing = job.training.cut(ranked, count)
+    return replace(job, training=training, validation=replace(choosing, name="choosing"))

@@ -1,0 +1,86 @@
+"""A search's three training runs. Each is the ordinary trainer, in a folder of its own."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import paddle
+
+from picodet.family import FAMILY
+from picodet.nas.layout import Layout
+from picodet.nas.sandwich import SandwichStepper
+from picodet.nas.settings import SearchSettings
+from picodet.nas.widening import widened
+from ppcommon.api.jobs import Job
+from ppcommon.api.settings import TrainSettings
+from ppcommon.api.training import Run, plan_for, train
+from ppcommon.data.loader import Loader
+from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.engine.devices import Devices
+from ppcommon.engine.starting import start_from
+
+# Of `--minutes`. The supernet's step is about five of a detector's.
+TIME_SHARES = {"detector": 0.2, "supernet": 0.45, "candidates": 0.15, "finetune": 0.2}
+_SUPERNET_SHARE = 4  # a fine-tuned supernet gets one in this many of a detector's epochs
+_IMPORTANCE_BATCHES = 16
+
+
+@dataclass(frozen=True)
+class Stages:
+    settings: SearchSettings
+    layout: Layout
+    devices: Devices
+    folder: Path
+
+    def detector(self, job: Job) -> Checkpoint | None:
+        """The start, taught any classes that it lacks: that is cheaper here than in the supernet."""
+        start = job.start
+        if start is None or start.backbone_only or set(job.card.classes) <= set(start.card.classes):
+            return start
+        return read_checkpoint(self._train("detector", job, self.settings.epochs).best, FAMILY)
+
+    def supernet(self, job: Job, start: Checkpoint | None) -> Checkpoint:
+        settings, space = self.settings, self.layout.space
+        epochs = plan_for(job, settings, self.devices).epochs
+        if start and not start.backbone_only:
+            epochs = -(-epochs // _SUPERNET_SHARE)
+        wide = replace(
+            job,
+            card=replace(job.card, model="supernet"),
+            config=space.config(space.largest),
+            weights="the widened detector" if start else job.weights,
+            start=start and self._widened(job, start),
+            stepper=partial(SandwichStepper, self.layout, settings.seed),
+        )
+        run = self._train("supernet", wide, settings.supernet_epochs or epochs)
+        # `best` is the largest child's best. The small ones go on learning after that.
+        return read_checkpoint(run.last, FAMILY)
+
+    def finetune(self, job: Job, child: Checkpoint) -> Run:
+        card = replace(child.card, model=f"{job.card.model}-searched")
+        tuned = replace(job, card=card, config=child.config, weights="the supernet", start=child)
+        return self._train("finetune", tuned, self.settings.epochs)
+
+    def _widened(self, job: Job, start: Checkpoint) -> Checkpoint:
+        paddle.seed(self.settings.seed)
+        model = job.build(job.config, len(job.card.classes))
+        start_from(model, job.card.classes, start, job.weights)
+        batch = min(8, plan_for(job, self.settings, self.devices).batch)
+        loader = Loader(job.training.samples, job.config.finetune.augment, job.config.size, batch)
+        largest = self.layout.build(self.layout.space.largest)
+        weights = widened(model, largest, islice(loader.epoch(0), _IMPORTANCE_BATCHES))
+        return Checkpoint(job.card, largest.config, weights)
+
+    def _train(self, stage: str, job: Job, epochs: int | None) -> Run:
+        given, minutes = asdict(self.settings), self.settings.minutes
+        options = {each.name: given[each.name] for each in fields(TrainSettings)} | {
+            "epochs": epochs,
+            "minutes": minutes and minutes * TIME_SHARES[stage],
+            "patience": None if stage == "supernet" else self.settings.patience,
+            "out": str(self.folder / stage),
+            "resume": True,
+        }
+        run = train(FAMILY, lambda *_: job, options)
+        self.devices.gather(None)  # waits for the writer's checkpoints
+        return run

@@ -1,0 +1,164 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import paddle
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import picodet
+from picodet.nas.layout import Layout
+from picodet.nas.sandwich import SandwichStepper, shrunk
+from picodet.nas.space import Child, Space
+from picodet.nas.supernet import Supernet
+from picodet.nas.widening import widened
+from ppcommon.data.loader import Loader
+from ppcommon.data.reading import read_dataset
+from ppcommon.engine.devices import Devices
+from ppcommon.engine.plan import make_plan
+from ppcommon.export.cost import cost_of
+from ppcommon.layers.model import Targets
+
+SETTINGS = {"backbone.scale": 0.5, "neck.width": 48, "size": "96x128"}
+seeds = st.integers(0, 2**32)
+
+
+def layout_of(model, classes, changes=None, kind="wide"):
+    return Layout(Space.around(picodet.FAMILY.config(model, changes), kind), classes)
+
+
+@pytest.fixture(scope="module")
+def layout():
+    return layout_of("picodet-s-320", 3, SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def batches(few_shapes, layout):
+    base = layout.space.base
+    samples = read_dataset(few_shapes).training().samples
+    return list(Loader(samples, base.finetune.augment, base.size, 4).epoch(0))
+
+
+def unsettled(model):
+    """No two channels alike, so that taking a wrong one shows."""
+    random = np.random.default_rng(0)
+    weights = model.arrays()
+    for name, array in weights.items():
+        if array.ndim == 1:
+            weights[name] = array + random.uniform(-0.3, 0.3, array.shape).astype(np.float32)
+    model.assign(weights, "test")
+    return model
+
+
+@pytest.fixture(scope="module")
+def supernet(layout):
+    return Supernet(unsettled(layout.build(layout.space.largest)), layout)
+
+
+def extracted(supernet, child):
+    supernet.select(child)
+    model = supernet.layout.build(child)
+    model.assign(supernet.weights(), "the supernet")
+    return model
+
+
+def outputs(model, images):
+    model.eval()
+    return np.concatenate([level.numpy().ravel() for level in model(paddle.to_tensor(images))])
+
+
+@settings(max_examples=6)
+@given(seed=seeds)
+def test_an_extracted_child_equals_its_path(supernet, batches, seed):
+    child = supernet.layout.space.draw(np.random.default_rng(seed))
+    model = extracted(supernet, child)
+    images = shrunk(batches[0], (96, 128), child.size).images
+    np.testing.assert_allclose(outputs(model, images), outputs(supernet.model, images), atol=1e-5)
+    costs = supernet.layout.parameters(child), supernet.layout.flops(child)
+    assert costs == cost_of(model, child.size)
+
+
+def test_a_path_learns_as_its_child_does(layout, batches, either_ops):
+    supernet = Supernet(unsettled(layout.build(layout.space.largest)), layout)
+    child = extracted(supernet, layout.space.smallest)
+    images, *targets = map(paddle.to_tensor, batches[0])
+    for model in (child, supernet.model):
+        sum(model.loss(model(images), Targets(*targets), 0).values()).backward()
+        paddle.optimizer.SGD(0.01, model.parameters()).step()
+    stepped = supernet.weights()
+    for name, array in child.arrays().items():
+        np.testing.assert_allclose(stepped[name], array, atol=2e-4, rtol=1e-3, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("supernet_name", "name", "parameters"),
+    [
+        ("picodet-s-320", "picodet-s-320", 992_715),
+        ("picodet-supernet-320", "picodet-m-320", 2_152_554),
+    ],
+)
+def test_official_ratios_extract_to_the_published_counts(supernet_name, name, parameters):
+    layout = layout_of(supernet_name, 80, kind="paper")
+    supernet = Supernet(layout.build(layout.space.largest), layout)
+    supernet.select(Child.of(picodet.FAMILY.config(name)))
+    official = picodet.FAMILY.build(picodet.FAMILY.config(name), 80)
+    official.assign(supernet.weights(), "the supernet")
+    assert cost_of(official, (320, 320)).parameters == parameters
+
+
+def test_widening_keeps_the_function_and_puts_what_matters_first(layout, batches):
+    base = Child.of(layout.space.base)
+    model, wide = unsettled(layout.build(base)), layout.build(layout.space.largest)
+    weights = model.arrays()
+    weights["head.outputs.0.weight"][:, :16] = 0  # nothing reads these of the tower's channels
+    model.assign(weights, "test")
+    expected = outputs(model, batches[0].images)
+    wide.assign(widened(model, wide, batches), "widening")
+    np.testing.assert_allclose(outputs(wide, batches[0].images), expected, atol=1e-4)
+    read = wide.arrays()["head.outputs.0.weight"].any(axis=(0, 2, 3))
+    assert read.tolist() == [True] * 32 + [False] * 16
+    same = extracted(Supernet(wide, layout), base)
+    np.testing.assert_allclose(outputs(same, batches[0].images), expected, atol=1e-4)
+
+
+def test_recalibration_forgets_the_old_statistics(supernet, batches):
+    supernet.select(supernet.layout.space.smallest)
+    images = batches[0].images
+    supernet.recalibrate([images, images])
+    calibrated = outputs(supernet.model, images)
+    supernet.model.train()
+    live = np.concatenate([x.numpy().ravel() for x in supernet.model(paddle.to_tensor(images))])
+    np.testing.assert_allclose(calibrated, live, atol=1e-3)
+
+
+def test_a_step_trains_the_sandwich_and_clips(layout, batches, monkeypatch):
+    space, seen = layout.space, []
+    recipe = replace(space.base.paper, rate=1.0, total_batch=4, warmup_steps=0, weight_decay=0)
+    models = [layout.build(space.largest) for _ in range(2)]
+    stepper = SandwichStepper(layout, 0, *models, make_plan(recipe, 8, 1, batch=4), Devices(False))
+    select = stepper.supernet.select
+    monkeypatch.setattr(
+        stepper.supernet, "select", lambda child: seen.append(child) or select(child)
+    )
+    monkeypatch.setattr(stepper.model, "loss", lambda raw, *_: {"steep": 1e4 * raw[0].sum()})
+    for batch in islice(batches, 2):
+        stepper.step([batch])
+        assert float(stepper.flat.gradients.norm()) == pytest.approx(10, rel=1e-2)
+    assert seen[:2] == seen[8:10] == [space.largest, space.smallest]
+    assert (len(seen), len(set(seen))) == (16, 14)
+    assert list(stepper.averaged.state_dict()) == list(stepper.model.state_dict())
+
+
+def test_a_shrunk_batch_keeps_its_boxes_on_their_objects(batches):
+    small = shrunk(batches[0], (96, 128), (64, 64))
+    assert small.images.shape == (4, 64, 64, 3)
+    np.testing.assert_allclose(small.boxes * [2, 1.5, 2, 1.5], batches[0].boxes, rtol=1e-6)
+
+
+def test_the_spaces():
+    base = picodet.FAMILY.config("picodet-s-320")
+    assert Space.around(base, "paper").counts == [5] * 13 + [1, 1, 1]
+    assert Space.around(base, "wide").smallest == Child((0.5,) * 13, 32, 1, (160, 160))
+    with pytest.raises(picodet.UserError, match="ESNet"):
+        Space.around(picodet.FAMILY.config("picodet-v2-s-320"), "wide")
