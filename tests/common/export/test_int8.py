@@ -19,7 +19,7 @@ def pictures(detector, shapes):
     return np.stack(
         [
             detector.pipeline.preprocess(read_picture(f)[0])
-            for f in sorted((shapes / "train").iterdir())[:24]
+            for f in sorted((shapes / "train").iterdir())
         ]
     )
 
@@ -74,9 +74,9 @@ def test_tuning_brings_a_coarse_model_nearer_to_the_float_one(detector, pictures
     original, convs = graph.copy(), [node for node in graph.nodes if node.kind == "conv"]
     for conv, scheme in calibrate(graph, convs, pictures, symmetric=True).items():
         conv.attributes["int8"] = scheme._replace(input=Grid(2 * scheme.input.step, 128))
-    unseen, expected = pictures[16:], scores_of(original, pictures[16:])
+    unseen, expected = pictures[48:], scores_of(original, pictures[48:])
     before = np.square(scores_of(graph, unseen) - expected).mean()
-    tune(graph, original, pictures[:16])
+    tune(graph, original, pictures[:48])
     assert np.square(scores_of(graph, unseen) - expected).mean() < 0.8 * before
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ppcommon.arrays import Array
-from ppcommon.export.graph import Graph, Node, in_order, make_node
+from ppcommon.export.graph import Graph, Node, in_order
 from ppcommon.ops.activation import Activation
 from ppcommon.runtime.manifest import Manifest
 
@@ -56,10 +56,8 @@ def _with_cells_in_two_steps(graph: Graph) -> Graph:
     graph = graph.copy()
     for node in graph.nodes:
         if node.kind == "cells":
-            node.kind, node.inputs = (
-                "transpose",
-                [make_node("reshape", node.inputs, node.shape[::-1])],
-            )
+            flat = Node("reshape", node.inputs, node.shape[::-1], name=f"{node.name}_flat")
+            node.kind, node.inputs = "transpose", [flat]
     return replace(graph, nodes=in_order(graph.outputs))
 
 
