@@ -1,7 +1,5 @@
 """Non-maximum suppression in NumPy, so that checkpoints and exports share it."""
 
-from typing import Any
-
 import numpy as np
 
 from ppcommon.arrays import Array
@@ -54,23 +52,34 @@ def greedy_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tu
     Candidates are visited in blocks, and only until the cap on detections is reached.
     """
     candidates = np.flatnonzero(_rank_in_class(classes) < settings.candidates_per_class)
-    kept: list[int] = []
+    sides = np.ascontiguousarray(boxes.T)
+    kept = candidates[:0]
     for start in range(0, len(candidates), _BLOCK // 4):
         block = candidates[start : start + _BLOCK // 4]
-        rivals = np.concatenate([block, kept]).astype(np.intp)
+        rivals = np.concatenate([kept, block])
         # Most pairs are of different classes, and are never measured.
-        pairs = np.nonzero(classes[rivals, None] == classes[block])
-        beats = np.zeros((len(rivals), len(block)), bool)
-        beats[pairs] = _iou(boxes[rivals[pairs[0]]].T, boxes[block[pairs[1]]].T, 0.0) > settings.iou
-        beaten: Any = beats[len(block) :].any(axis=0)
-        for position, candidate in enumerate(block):
-            if not beaten[position]:
-                kept.append(candidate)
-                beaten |= beats[position]
+        comparable = (classes[rivals, None] == classes[block]) & (rivals[:, None] < block)
+        better, worse = np.divmod(np.flatnonzero(comparable), len(block))
+        iou = _iou(sides.take(rivals[better], axis=1), sides.take(block[worse], axis=1), 0.0)
+        clash = iou > settings.iou
+        kept = rivals[_unbeaten(len(rivals), better[clash], worse[clash] + len(kept))]
         if len(kept) >= settings.max_detections:
             break
-    best = np.array(kept[: settings.max_detections], np.intp)
+    best = kept[: settings.max_detections]
     return best, scores[best]
+
+
+def _unbeaten(count: int, better: Array, worse: Array) -> Array:
+    """Who survives, if a survivor among `better` removes its partner in `worse`.
+
+    Each pass settles one more link of every chain of overlaps, and chains are short.
+    """
+    alive = np.ones(count, bool)
+    while True:
+        before, alive = alive, np.ones(count, bool)
+        alive[worse[before[better]]] = False
+        if (alive == before).all():
+            return alive
 
 
 def matrix_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tuple[Array, Array]:
