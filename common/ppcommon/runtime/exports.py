@@ -157,8 +157,7 @@ def open_export(
         raise UserError(f"{path} failed its self-test. {'; '.join(faults)}")
     for fault in faults:
         log.warning("Passing over %s", fault.splitlines()[0])
-    # The first starts soonest, so another has to be clearly faster.
-    fastest = min(passed, key=lambda each: seconds_of(each) * (1 if each is passed[0] else 1.1))
+    fastest = _fastest(passed)
     with (
         contextlib.suppress(OSError),
         atomic(memory) as scratch,
@@ -190,10 +189,20 @@ def _backend(name: str) -> ModuleType:
     return importlib.import_module(f"ppcommon.runtime.backends.{name}")
 
 
-def seconds_of(network: ExportedNetwork) -> float:
+def _fastest(networks: list[ExportedNetwork]) -> ExportedNetwork:
+    """They take turns, since a machine's speed drifts."""
+    turns: list[list[float]] = []
+    while len(turns) < 4 and np.sum(turns) < 1:
+        turns.append([seconds_of(network, 3) for network in networks])
+    times = np.min(turns, axis=0)
+    times[0] *= 0.95  # the first starts soonest, so another has to be clearly faster
+    return networks[times.argmin()]
+
+
+def seconds_of(network: ExportedNetwork, runs: int = 8) -> float:
     pixels = pattern(network.manifest.card.size)[None]
     times: list[float] = []
-    while len(times) < 8 and sum(times) < 0.5:
+    while len(times) < runs and sum(times) < 0.5:
         began = time.perf_counter()
         network(pixels)
         times.append(time.perf_counter() - began)
