@@ -28,7 +28,7 @@ class Costs:
     table: LatencyTable | None = None
 
     def __post_init__(self) -> None:
-        self.ms = self.table and LatencyPredictor(self.layout, self.table)
+        self.ms = LatencyPredictor(self.layout, self.table) if self.table else None
 
     def __call__(self, child: Child) -> float:
         """The cost that the budget limits."""
@@ -53,7 +53,7 @@ class Costs:
         assert self.table is not None
         table, references = self.table, self.table.probes[-_REFERENCES:]
         format_name = next(name for name, kind in FORMATS.items() if table.runtime in kind.runtimes)
-        children = [each.child for each in (*finalists, *references)]
+        children = [each.child for each in finalists] + [each.child for each in references]
         write_probes(self.layout, children, folder, format_name, table.precision, self.ms)
         if table.cpu != cpu_name():
             log.info(

@@ -30,7 +30,8 @@ def seconds(work: Callable[[], object]) -> float:
 def repeated(coco: Path, pictures: int, folder: Path) -> Path:
     """A COCO data set of so many pictures: the given ones, again and again under new names."""
     content = json.loads((coco / "annotations/instances_val2017.json").read_text())
-    images, annotations = [], []
+    images: list[dict[str, object]] = []
+    annotations: list[dict[str, object]] = []
     by_image: dict[int, list[dict[str, object]]] = {image["id"]: [] for image in content["images"]}
     for row in content["annotations"]:
         by_image[row["image_id"]].append(row)
@@ -49,10 +50,11 @@ def repeated(coco: Path, pictures: int, folder: Path) -> Path:
 
 def main(model: Path, coco: Path, scratch: Path) -> None:
     detector = picodet.load(model)
-    for name, work in {
+    jobs: dict[str, Callable[[Path], object]] = {
         "check": picodet.check,
         "eval": lambda data: detector.evaluate(data).figures,
-    }.items():
+    }
+    for name, work in jobs.items():
         sets = [repeated(coco, count, scratch / f"{name}-{count}") for count in (20, 200, 2000)]
         _, small, large = (seconds(partial(work, data)) for data in sets)  # the first warms up
         print(

@@ -50,10 +50,14 @@ def compare(layout: Layout, data: Path, table: Path, out: Path, options: dict[st
         print(f"{title:16} {100 * ap:5.1f} AP  {predict(child):5.2f} ms  {child}", flush=True)
 
     def tune(title: str, child: Child, weights: Path) -> None:
-        settings = options | {"weights": weights, "size": child.size, "out": out / title}
+        settings: dict[str, Any] = options | {
+            "weights": weights,
+            "size": child.size,
+            "out": out / title,
+        }
         report(title, child, picodet.train(data, **settings).ap)
 
-    search = options | {"budget": f"{limit}ms", "latency": table}
+    search: dict[str, Any] = options | {"budget": f"{limit}ms", "latency": table}
     found = picodet.search(data, **search, out=out / "searched")
     report("searched", found.winner.child, found.run.ap)
 
