@@ -35,6 +35,7 @@ def measure(script: str, peer: Path | None, case: str, threads: int, **settings:
     """Call `case` of `script`, confined to `threads` cores."""
     environment = os.environ | {"OMP_NUM_THREADS": str(threads), "ORT_DISABLE_TELEMETRY": "1"}
     if peer:
+        environment.pop("GOMP_SPINCOUNT", None)  # ours, set on import
         # Its Paddle crashes in a zlib of its own unless the system's is loaded first.
         environment["LD_PRELOAD"] = ctypes.util.find_library("z") or ""
         if (

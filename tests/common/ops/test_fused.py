@@ -1,5 +1,9 @@
 """Each fused op against Paddle's own, in values and gradients, over random shapes."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import paddle
 import pytest
@@ -105,3 +109,15 @@ def test_cross_entropy_has_the_right_gradient_at_zero():
     logits = paddle.to_tensor([0.0, 0.0], stop_gradient=False)
     binary_cross_entropy(logits, paddle.to_tensor([0.0, 1.0])).sum().backward()
     assert logits.grad.tolist() == [0.5, -0.5]
+
+
+def test_waiting_threads_do_not_spin_for_long():
+    environment = {k: v for k, v in os.environ.items() if "OMP_" not in k}
+    code = "import picodet, ctypes; ctypes.CDLL('libgomp.so.1')"
+    shown = subprocess.run(
+        [sys.executable, "-c", code],
+        env=environment | {"OMP_DISPLAY_ENV": "verbose"},
+        capture_output=True,
+        text=True,
+    )
+    assert "GOMP_SPINCOUNT = '1000'" in shown.stderr
