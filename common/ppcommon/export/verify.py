@@ -15,6 +15,7 @@ from ppcommon.runtime.self_test import SelfTest, make_self_test, pattern
 # Score and box (in pixels of a 320 input) by precision. For int8 these only catch a broken
 # runtime, since one rounding tips the next; its AP is what holds it to the checkpoint.
 _TOLERANCES = {"fp32": (2e-3, 0.25), "fp16": (4e-2, 6.0), "int8": (0.12, 48.0)}
+_SHAKES = 16
 _NEAR_CUT = 1.5  # a detection this close to the score threshold may fall on either side of it
 
 
@@ -73,7 +74,16 @@ def _sure_detections(boxes: Array, scores: Array, card: Card, margin: float) -> 
     boxes = boxes.clip(0, card.size[::-1] * 2)
     priors, classes, kept = suppress(boxes, scores, card.nms)
     cut = kept[-1] if len(kept) == card.nms.max_detections else _NEAR_CUT * card.nms.score
-    sure = np.flatnonzero(kept > cut + margin)
+    steady = kept > cut + margin
+    # Between near equals, rounding decides which suppresses which. Those prove nothing.
+    random = np.random.default_rng(0)
+    for _ in range(_SHAKES):
+        shaken = scores + random.uniform(-1, 1, scores.shape) * margin / 100
+        other_priors, other_classes, other_kept = suppress(boxes, shaken, card.nms)
+        others = np.zeros_like(scores)
+        others[other_priors, other_classes] = other_kept
+        steady &= np.abs(others[priors, classes] - kept) < margin / 2
+    sure = np.flatnonzero(steady)
     table = np.zeros((len(sure), scores.shape[1]), np.float32)
     table[np.arange(len(sure)), classes[sure]] = kept[sure]
     return boxes[priors[sure]], table
