@@ -1,6 +1,8 @@
 """An int8 export: calibrated, measured on the converted file, and written only if AP holds."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,31 +54,41 @@ def export_int8(
     original = graph.copy()
     quantise(graph, pictures, symmetric=format_name == "lite")
 
-    def simulated(pixels: Array) -> tuple[Array, Array]:
-        boxes, scores = map(np.stack, zip(*values_of(graph, graph.outputs, pixels), strict=True))
-        return boxes, scores
+    limit = options.max_drop / 100
+    with ExitStack() as scratch:
 
-    for tuned in (False, True):
-        if tuned:
-            log.info("That is too much. Tuning the weights against the float model.")
-            tune(graph, original, pictures)
-        with staged(graph, Pipeline(card, simulated), format_name, options, folder) as written:
+        def attempt(graph: Graph) -> tuple[Staged, Evaluation]:
+            simulated = Pipeline(card, partial(_simulate, graph))
+            written = scratch.enter_context(staged(graph, simulated, format_name, options, folder))
             after = evaluate_export(detector, written.network, split)
-            loss, limit = before.ap - after.ap, options.max_drop / 100
             log.info(
                 "AP is %.2f in int8, and the checkpoint's %.2f.", 100 * after.ap, 100 * before.ap
             )
-            if loss <= limit or (tuned and loss <= limit + _sampling_error(before, after)):
-                with staged(
-                    original, source, format_name, replace(options, precision="fp32"), folder
-                ) as floats:
-                    _report(graph, written, floats)
-                return written.publish()
+            return written, after
+
+        written, after = attempt(graph)
+        if before.ap - after.ap > limit:
+            log.info("That is too much. Tuning the weights against the float model.")
+            tune(graph, original, pictures)
+            # Tuning repairs clipped ranges. Where the loss is only rounding, it can do harm.
+            written, after = max((written, after), attempt(graph), key=lambda pair: pair[1].ap)
+        loss = before.ap - after.ap
+        if loss <= limit or loss <= limit + _sampling_error(before, after):
+            floats = staged(
+                original, source, format_name, replace(options, precision="fp32"), folder
+            )
+            _report(graph, written, scratch.enter_context(floats))
+            return written.publish()
     raise UserError(
         f"The export was not written: int8 loses {100 * loss:.1f} AP, and the limit is {options.max_drop:g}. "
         "Try --calibration with pictures like those the device will see, or --precision fp16; "
         "or accept the loss with --max-drop."
     )
+
+
+def _simulate(graph: Graph, pixels: Array) -> tuple[Array, Array]:
+    boxes, scores = map(np.stack, zip(*values_of(graph, graph.outputs, pixels), strict=True))
+    return boxes, scores
 
 
 def _sampling_error(before: Evaluation, after: Evaluation) -> float:

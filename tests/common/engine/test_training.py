@@ -92,7 +92,7 @@ def test_a_run_is_not_overwritten_shared_or_changed(trained, shapes, tmp_path):
         picodet.train(shapes, out=trained.folder, **QUICK)
     with pytest.raises(UserError, match="began with epochs 32"):
         picodet.train(shapes, out=trained.folder, resume=True, epochs=30)
-    with RunFolder(tmp_path).claimed(False), pytest.raises(UserError, match="Another run"):
+    with RunFolder(tmp_path).claimed(False, "mark"), pytest.raises(UserError, match="Another run"):
         picodet.train(shapes, out=tmp_path, **QUICK)
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -69,15 +71,28 @@ def test_equalising_changes_weights_and_no_result(detector, pictures):
     np.testing.assert_allclose(scores_of(graph, pictures), scores_of(original, pictures), atol=1e-3)
 
 
-def test_tuning_brings_a_coarse_model_nearer_to_the_float_one(detector, pictures):
+def test_tuning_repairs_what_clipped_ranges_lose(detector, pictures):
     graph = record(detector.model, detector.card.size)
     original, convs = graph.copy(), [node for node in graph.nodes if node.kind == "conv"]
     for conv, scheme in calibrate(graph, convs, pictures, symmetric=True).items():
-        conv.attributes["int8"] = scheme._replace(input=Grid(2 * scheme.input.step, 128))
+        conv.attributes["int8"] = scheme._replace(input=Grid(scheme.input.step / 2, 128))
     unseen, expected = pictures[48:], scores_of(original, pictures[48:])
     before = np.square(scores_of(graph, unseen) - expected).mean()
     tune(graph, original, pictures[:48])
     assert np.square(scores_of(graph, unseen) - expected).mean() < 0.8 * before
+
+
+def test_tuning_that_does_harm_is_not_kept(detector, shapes, tmp_path, monkeypatch):
+    def coarsen(step, graph, *_, **__):
+        graph.nodes[2].attributes["int8"] = Int8(Grid(step, 128), None)
+        steps.append(step)
+
+    steps = []
+    monkeypatch.setattr(quantising, "quantise", partial(coarsen, 40.0))
+    monkeypatch.setattr(quantising, "tune", partial(coarsen, 1000.0))
+    monkeypatch.setattr(quantising, "_sampling_error", lambda *_: 1.0)
+    path = detector.export("onnx", tmp_path, shapes, precision="int8", max_drop=0)
+    assert steps == [40, 1000] and picodet.load(path).evaluate(shapes).ap > 0.03
 
 
 def test_ap_is_never_measured_on_calibration_pictures(detector, shapes):
