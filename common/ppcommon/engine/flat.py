@@ -51,7 +51,8 @@ class FlatState:
             part.get_tensor()._set_dims(tensor.shape)
             return part
 
-        tensor.get_tensor()._share_data_with(window(self.values).get_tensor())
+        values = window(self.values)  # named, because get_tensor does not keep its owner alive
+        tensor.get_tensor()._share_data_with(values.get_tensor())
         if isinstance(tensor, EagerParamBase):
             tensor._copy_gradient_from(window(self.gradients))
 

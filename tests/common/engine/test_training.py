@@ -87,6 +87,16 @@ def test_a_killed_process_frees_its_folder_and_resumes(few_shapes, tmp_path, com
     assert_same_weights("killed/last.safetensors", "whole/last.safetensors")
 
 
+def test_a_run_reads_no_freed_or_unset_memory(few_shapes, tmp_path, command):
+    """glibc is told to fill such memory with junk."""
+    words = ["train", str(few_shapes), *QUICK_WORDS, "--epochs=1"]
+    poison = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165"}
+    line = [sys.executable, "-m", "picodet", *words, "--out=poisoned"]
+    subprocess.run(line, env=os.environ | poison, check=True)
+    assert command(*words, "--out=clean")[0] == 0
+    assert_same_weights("poisoned/last.safetensors", "clean/last.safetensors")
+
+
 def test_a_run_is_not_overwritten_shared_or_changed(trained, shapes, tmp_path):
     with pytest.raises(UserError, match="already holds a run"):
         picodet.train(shapes, out=trained.folder, **QUICK)
