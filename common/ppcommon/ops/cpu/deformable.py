@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import get_num_threads, prange
+from numba import prange
 from paddle import Tensor
 
 from ppcommon.arrays import Array
@@ -11,7 +11,7 @@ from ppcommon.ops.activation import LINEAR, Activation
 from ppcommon.ops.cpu import dense, spans
 from ppcommon.ops.cpu.bridge import Pullback, apply, empty
 from ppcommon.ops.cpu.convolution import affine_of, finish
-from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.jit import parallel, serial, thread_count
 from ppcommon.ops.cpu.matmul import matmul
 from ppcommon.ops.norm import Norm
 
@@ -35,13 +35,13 @@ def deform_conv(
 
     def run(x: Array, offsets: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
         z = empty(*size, outputs)
-        _forward(x, offsets, dense.as_matrix(weight), stride, z, get_num_threads())
+        _forward(x, offsets, dense.as_matrix(weight), stride, z, thread_count())
         y, through_norm, _ = finish(z, affine, norm, activation)
 
         def pullback(dy: Array) -> list[Array]:
             dz, *daffine = through_norm(dy)
             dx, doffsets = np.zeros_like(x), empty(*offsets.shape)
-            sums = empty(min(get_num_threads(), count), outputs, inputs * kernel**2)
+            sums = empty(min(thread_count(), count), outputs, inputs * kernel**2)
             _backward(x, offsets, dense.as_matrix(weight), stride, dz, dx, doffsets, sums)
             return [dx, doffsets, dense.as_kernel(sums, weight.shape), *daffine]
 

@@ -1,12 +1,12 @@
 """Dense convolution as matrix products. A 1×1 reads the map as it is; others gather patches."""
 
 import numpy as np
-from numba import get_num_threads, prange
+from numba import prange
 
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu import spans
 from ppcommon.ops.cpu.bridge import empty
-from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.jit import parallel, serial, thread_count
 from ppcommon.ops.cpu.matmul import matmul
 from ppcommon.ops.cpu.simd import LANES, load, store
 
@@ -16,7 +16,7 @@ _CHUNK = 768  # output pixels per product: enough to repay BLAS for packing the 
 def forward(x: Array, weight: Array, stride: int) -> Array:
     count, height, width, _ = x.shape
     out = empty(count, -(-height // stride), -(-width // stride), len(weight))
-    _forward(x, as_matrix(weight), weight.shape[2], stride, out, get_num_threads())
+    _forward(x, as_matrix(weight), weight.shape[2], stride, out, thread_count())
     return out
 
 
@@ -25,7 +25,7 @@ def backward(
 ) -> tuple[Array | None, Array]:
     matrix = as_matrix(weight)
     dx = empty(*x.shape) if want_dx else empty(0, 0, 0, 0)
-    sums = empty(min(get_num_threads(), len(x)), *matrix.shape)
+    sums = empty(min(thread_count(), len(x)), *matrix.shape)
     _backward(x, matrix, weight.shape[2], stride, dz, dx, sums)
     return (dx if want_dx else None), as_kernel(sums, weight.shape)
 

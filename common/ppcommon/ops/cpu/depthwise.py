@@ -1,11 +1,11 @@
 """Depthwise convolution, vectorised over channels, a band of rows at a time."""
 
 import numpy as np
-from numba import get_num_threads, prange
+from numba import prange
 
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu.bridge import empty
-from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.jit import parallel, serial, thread_count
 from ppcommon.ops.cpu.simd import LANES, fma, load, splat, store
 from ppcommon.ops.cpu.spans import padded_band, share, whole_vectors
 
@@ -16,7 +16,7 @@ _PIXELS = 4  # computed together, to share each tap's load
 def forward(x: Array, weight: Array, stride: int) -> Array:
     count, height, width, channels = x.shape
     out = empty(count, -(-height // stride), -(-width // stride), channels)
-    _convolve(x, _taps(weight, False), stride, 1, out, get_num_threads())
+    _convolve(x, _taps(weight, False), stride, 1, out, thread_count())
     return out
 
 
@@ -24,13 +24,13 @@ def backward(
     x: Array, weight: Array, stride: int, dz: Array, want_dx: bool
 ) -> tuple[Array | None, Array]:
     channels, _, kernel, _ = weight.shape
-    sums = np.zeros((get_num_threads(), kernel, kernel, whole_vectors(channels)), np.float32)
+    sums = np.zeros((thread_count(), kernel, kernel, whole_vectors(channels)), np.float32)
     _correlate(x, dz, stride, sums)
     dw = np.ascontiguousarray(sums.sum(axis=0)[:, :, :channels].transpose(2, 0, 1))
     dx = None
     if want_dx:
         dx = empty(*x.shape)
-        _convolve(dz, _taps(weight, True), 1, stride, dx, get_num_threads())
+        _convolve(dz, _taps(weight, True), 1, stride, dx, thread_count())
     return dx, dw.reshape(weight.shape)
 
 

@@ -5,6 +5,7 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import numba
@@ -20,6 +21,8 @@ parallel = numba.njit(cache=True, nogil=True, fastmath=_MATH, error_model="numpy
 if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
     numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 
+_count = ContextVar("threads", default=0)
+
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
@@ -27,11 +30,18 @@ def threads(count: int) -> Iterator[None]:
     _reuse_freed_memory()
     before = numba.get_num_threads()
     numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+    token = _count.set(numba.get_num_threads())
     try:
         with _blas().limit(limits=1):
             yield
     finally:
+        _count.reset(token)
         numba.set_num_threads(before)
+
+
+def thread_count() -> int:
+    """Remembered, because Numba takes two locks to answer, and is asked for every kernel."""
+    return _count.get() or numba.get_num_threads()
 
 
 @cache

@@ -9,12 +9,12 @@ Every activation is v · clip(gain · v + offset, floor, 1), so one kernel serve
 from typing import Any
 
 import numpy as np
-from numba import get_num_threads, prange
+from numba import prange
 
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import Activation
 from ppcommon.ops.cpu.bridge import empty
-from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.jit import parallel, serial, thread_count
 from ppcommon.ops.cpu.spans import share
 
 Gate = tuple[np.float32, np.float32, np.float32]
@@ -38,13 +38,13 @@ def scale_shift(z: Array, constants: Array, gate: Gate) -> Array:
     """activation(z · scale + shift), with constants (scale, shift)."""
     out = empty(*z.shape)
     groups = len(constants)
-    _scale_shift(z.reshape(groups, -1), constants, gate, out.reshape(groups, -1), get_num_threads())
+    _scale_shift(z.reshape(groups, -1), constants, gate, out.reshape(groups, -1), thread_count())
     return out
 
 
 def moments(z: Array, groups: int) -> Array:
     """The mean and variance of each channel, as [groups, 2, C]."""
-    sums = np.zeros((get_num_threads(), groups, 2, z.shape[-1]))
+    sums = np.zeros((thread_count(), groups, 2, z.shape[-1]))
     flat = z.reshape(groups, -1)
     _moments(flat, sums)
     return _finish_moments(flat, sums)
@@ -56,7 +56,7 @@ def gradient_sums(dy: Array, z: Array, constants: Array, gate: Gate) -> Array:
     The constants are (scale, shift, centre).
     """
     groups, _, channels = constants.shape
-    sums = np.zeros((get_num_threads(), groups, 2, channels))
+    sums = np.zeros((thread_count(), groups, 2, channels))
     _gradient_sums(dy.reshape(groups, -1), z.reshape(groups, -1), constants, gate, sums)
     return sums.sum(axis=0).astype(np.float32)
 
@@ -65,7 +65,7 @@ def input_gradient(dy: Array, z: Array, constants: Array, gate: Gate) -> Array:
     """g · scale + z · slope + offset, with constants (scale, shift, slope, offset)."""
     out = empty(*z.shape)
     flat = (array.reshape(len(constants), -1) for array in (dy, z, out))
-    _input_gradient(*flat, constants, gate, get_num_threads())
+    _input_gradient(*flat, constants, gate, thread_count())
     return out
 
 
