@@ -6,9 +6,9 @@ batches depend on the seed alone.
 """
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -60,6 +60,8 @@ class Loader:
     accumulate: int = 1  # an epoch is a whole number of this many batches
     cache_bytes: int = 0
     _cache: dict[int, Array] = field(default_factory=dict)
+    _cached: int = 0  # bytes
+    _caching: threading.Lock = field(default_factory=threading.Lock)
 
     def __len__(self) -> int:
         per_step = self.batch * self.devices * self.accumulate
@@ -91,20 +93,20 @@ class Loader:
         sources = [(self.samples[index], self._picture(index)) for index in chosen]
         return augmented(sources, task.size, task.interpolation, self.augment, random)
 
-    @cached_property
-    def _cached_count(self) -> int:
-        """How many of the first samples fit the budget; none, if that is under a fifth of them."""
-        sizes = np.cumsum([3 * math.prod(sample.size) for sample in self.samples])
-        count = int(np.searchsorted(sizes, self.cache_bytes, side="right"))
-        return count if 5 * count >= len(self.samples) else 0
-
     def _picture(self, index: int) -> Array:
         picture = self._cache.get(index)
         if picture is None:
             picture = read_picture(self.samples[index].path, self.size)[0]
-            if index < self._cached_count:
-                self._cache[index] = picture
+            # The memory is not spent where it would hold under a fifth of such pictures.
+            if picture.nbytes * len(self.samples) <= 5 * self.cache_bytes:
+                self._keep(index, picture)
         return picture
+
+    def _keep(self, index: int, picture: Array) -> None:
+        with self._caching:
+            if index not in self._cache and self._cached + picture.nbytes <= self.cache_bytes:
+                self._cache[index] = picture
+                self._cached += picture.nbytes
 
 
 def collate(examples: Sequence[Example]) -> Batch:

@@ -11,6 +11,7 @@ from ppcommon.data.augment import augmented
 from ppcommon.data.dataset import OBJECT, Sample
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
+from tests.samples import save_picture, save_text, voc_text
 
 EVERYTHING = Augment(mixup_until=1, expand=True)
 
@@ -95,3 +96,13 @@ def test_colour_changes_equal_pillows(ours, pillows, factor):
 def test_hue_wraps_around():
     red = np.full((2, 2, 3), (0, 0, 255), np.uint8)
     np.testing.assert_allclose(colour.hue(red, -18)[0, 0], (102, 0, 255), atol=8)
+
+
+def test_the_cache_counts_a_large_photo_at_its_decoded_size(tmp_path):
+    save_picture(tmp_path / "big.jpg", (1024, 1024))
+    save_text(tmp_path / "big.xml", voc_text([("cat", (9, 9, 500, 500))], (1024, 1024)))
+    samples = read_dataset(tmp_path).training().samples
+    loader = Loader(samples, EVERYTHING, (64, 64), 1, cache_bytes=2**16)
+    list(loader.epoch(0))
+    (tmp_path / "big.jpg").unlink()
+    assert len(list(loader.epoch(1))) == 1
