@@ -1,9 +1,10 @@
-"""Running work ahead of its consumer."""
+"""Running work ahead of its consumer, or behind its producer."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -34,3 +35,19 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], workers: int, ahead: i
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def in_background(workers: int) -> Iterator[Callable[[Callable[[], object]], None]]:
+    """Gives a call that starts a job, first waiting if `workers` are unfinished, or raising if one failed."""
+    pending: deque[Future[object]] = deque()
+
+    def start(job: Callable[[], object]) -> None:
+        if len(pending) >= workers:
+            pending.popleft().result()
+        pending.append(pool.submit(job))
+
+    with ThreadPoolExecutor(workers) as pool:
+        yield start
+    for future in pending:
+        future.result()

@@ -75,6 +75,7 @@ class Features:
     shape: Shape
     data: Path
     scratch: Path
+    threads: tuple[int | None, ...]  # for each timing of the call
 
     def __post_init__(self) -> None:
         self.calls: Any = importlib.import_module(self.family)
@@ -88,8 +89,12 @@ class Features:
         out = self.fresh()
         line = [sys.executable, "-m", self.family, *map(str, words), "--out", str(out)]
         times = [seconds(lambda: subprocess.run(line, check=True, capture_output=True))]
-        times += [seconds(call, threads) for threads in (None, 1)]
-        print(f"{self.family:8}{self.data.name:7}{title:18}", *(f"{t:9.2f}" for t in times))
+        times += [seconds(call, threads) for threads in self.threads]
+        print(
+            f"{self.family:8}{self.data.name:7}{title:18}",
+            *(f"{t:9.2f}" for t in times),
+            flush=True,
+        )
         return out
 
     def run(self) -> None:
@@ -130,11 +135,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(SHAPES)}")
     parser.add_argument("--family", choices=list(MODELS))
+    parser.add_argument("--ways", type=int, choices=[1, 2, 3], default=3, help="columns to time")
     given = parser.parse_args()
+    threads = (None, 1)[: given.ways - 1]
     logging.getLogger("ppdetectors").setLevel(logging.ERROR)
     print(f"{'seconds':33}", *(f"{title:>9}" for title in ("command", "call", "1 thread")))
     for name in given.shapes or SHAPES:
         with tempfile.TemporaryDirectory() as temporary:
             written = write_data(SHAPES[name], Path(temporary, name))
             for family in [given.family] if given.family else MODELS:
-                Features(family, SHAPES[name], written, Path(temporary, family)).run()
+                Features(family, SHAPES[name], written, Path(temporary, family), threads).run()

@@ -49,7 +49,7 @@ def run(
                 stack.enter_context(
                     LABEL_WRITERS[labels](folder, detector.card)
                     if labels
-                    else drawing_writer(folder)
+                    else drawing_writer(folder, detector.threads)
                 )
             )
         try:

@@ -87,13 +87,15 @@ class Check:
 
     def sheet(self) -> Array:
         """Sixteen pictures from across the data set with their boxes, as BGR."""
-        samples, pictures = self._samples(), []
-        for index in np.unique(np.linspace(0, len(samples) - 1, 16).astype(int)):
-            sample = samples[index]
-            picture = fit(read_picture(sample.path, (_THUMBNAIL, _THUMBNAIL))[0], _THUMBNAIL)
+        samples = self._samples()
+        chosen = np.unique(np.linspace(0, len(samples) - 1, 16).astype(int))
+        small = map_ahead(_thumbnail, (samples[index] for index in chosen), cores(), 16)
+        pictures = []
+        for index, picture in zip(chosen, small, strict=True):
+            objects = samples[index].objects
             boxes, ids = (
-                sample.objects["box"] * (_THUMBNAIL / max(sample.size)),
-                sample.objects["class_id"],
+                objects["box"] * (_THUMBNAIL / max(samples[index].size)),
+                objects["class_id"],
             )
             pictures.append(draw_boxes(picture, boxes, ids, [self.data.classes[i] for i in ids]))
         return sheet(pictures)
@@ -137,6 +139,10 @@ def check(data: Dataset, size: Size, most_decoded: float = math.inf) -> Check:
     return Check(
         replace(data, splits=splits, problems=[*data.problems, *broken.values(), *shared]), size
     )
+
+
+def _thumbnail(sample: Sample) -> Array:
+    return fit(read_picture(sample.path, (_THUMBNAIL // 2, _THUMBNAIL // 2))[0], _THUMBNAIL)
 
 
 def _fingerprint(path: str) -> bytes | Problem:

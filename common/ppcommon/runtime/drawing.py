@@ -2,6 +2,7 @@
 
 import colorsys
 import math
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -14,6 +15,7 @@ from ppcommon.arrays import Array
 
 _GOLDEN = 0.618034  # hues this far apart stay distinct for any number of classes
 _LONGEST_CAPTION = 60
+_TYPESETTING = threading.Lock()  # FreeType lets one thread at a time use a font
 
 
 def class_colour(class_id: int) -> tuple[int, ...]:
@@ -46,12 +48,19 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(str(FONT_PATH), size)
 
 
-@lru_cache(maxsize=256)
 def _label(caption: str, colour: tuple[int, ...], size: int) -> Array:
-    font, line = _font(size), " ".join(caption.split())
-    label = Image.new("RGB", (math.ceil(font.getlength(line)) + 4, round(1.3 * size)), colour)
-    ImageDraw.Draw(label).text((2, size), line, "black", font, anchor="ls")
-    return np.asarray(label)
+    """Black on `colour`. Names and scores recur far more often than their pairs do."""
+    paper = np.hstack([_word(word, size) for word in caption.split() or [""]])
+    return cv2.multiply(cv2.cvtColor(paper, cv2.COLOR_GRAY2BGR), colour, scale=1 / 255)
+
+
+@lru_cache(maxsize=1024)
+def _word(word: str, size: int) -> Array:
+    with _TYPESETTING:
+        font = _font(size)
+        paper = Image.new("L", (math.ceil(font.getlength(word) + size / 4), round(1.3 * size)), 255)
+        ImageDraw.Draw(paper).text((size / 8, size), word, 0, font, anchor="ls")
+    return np.asarray(paper)
 
 
 def fit(picture: Array, side: int) -> Array:

@@ -19,8 +19,11 @@ from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.pictures import write_picture
 from ppcommon.runtime.sources import OUTPUT_MARKER
 from ppcommon.runtime.video import is_camera
+from ppcommon.threads import in_background
 
 Writer = Callable[[Detections], None]
+
+_MOST_DRAWN_AT_ONCE = 4  # each holds a whole picture
 
 
 class OutputFolder:
@@ -62,16 +65,15 @@ def json_writer(path: Path) -> Iterator[Writer]:
 
 
 @contextmanager
-def drawing_writer(folder: OutputFolder) -> Iterator[Writer]:
+def drawing_writer(folder: OutputFolder, threads: int) -> Iterator[Writer]:
     video = cv2.VideoWriter()
 
     def write(found: Detections) -> None:
         name = folder.relative(found.source)
         if found.frame is None:
             known = name.suffix.lower() in (".jpg", ".jpeg", ".png")
-            write_picture(
-                folder.claim(name if known else name.with_name(f"{name.name}.jpg")), found.drawn()
-            )
+            target = folder.claim(name if known else name.with_name(f"{name.name}.jpg"))
+            start(lambda: write_picture(target, found.drawn()))
             return
         if found.frame == 0:
             video.release()
@@ -87,7 +89,8 @@ def drawing_writer(folder: OutputFolder) -> Iterator[Writer]:
         video.write(found.drawn())
 
     try:
-        yield write
+        with in_background(min(threads, _MOST_DRAWN_AT_ONCE)) as start:
+            yield write
     finally:
         video.release()
 
