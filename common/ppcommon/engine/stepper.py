@@ -12,6 +12,7 @@ from ppcommon.data.loader import Batch
 from ppcommon.engine.devices import Devices
 from ppcommon.engine.ema import MovingAverage
 from ppcommon.engine.flat import FlatState, overwrite
+from ppcommon.engine.loss_scale import LossScale
 from ppcommon.engine.plan import Plan
 from ppcommon.errors import UserError
 from ppcommon.layers.conv import BatchNorm
@@ -37,7 +38,7 @@ class Stepper:
         overwrite(self.average.values, self.flat.values)
         self.optimiser = _optimiser(plan, self.flat)
         self.amp = amp
-        self.scaler = paddle.amp.GradScaler(enable=amp, decr_every_n_nan_or_inf=1)
+        self.scale = LossScale() if amp else LossScale(1.0)
         self.steps = self.skipped = 0
         for layer in model.sublayers():
             if isinstance(layer, BatchNorm):
@@ -57,7 +58,8 @@ class Stepper:
         if self.devices.count > 1:
             for tensor in (self.flat.gradients, self.flat.statistics):
                 overwrite(tensor, across_devices.average(tensor))
-        self.scaler.unscale_(self.optimiser)
+        if self.amp:
+            self.flat.gradients.scale_(1 / self.scale.value)
         length = self.flat.gradients.dot(self.flat.gradients).sqrt().reshape([1])
         *values, norm = paddle.concat([losses, length]).tolist()  # the one copy to the host
         terms = dict(zip(totals, values, strict=True))
@@ -66,7 +68,8 @@ class Stepper:
             self._apply(norm)
         else:
             overwrite(self.flat.statistics, statistics)
-        self.scaler.update()
+        if self.amp:
+            self.scale.update(finite)
         self.steps += 1
         self.skipped = 0 if finite else self.skipped + 1
         if self.skipped >= min(MAX_SKIPPED, self.plan.steps):
@@ -80,7 +83,7 @@ class Stepper:
             raw = self.model(images)
         raw = [level.astype("float32") for level in raw] if self.amp else raw
         losses = self.model.loss(raw, Targets(*targets), self.steps / self.plan.steps)
-        self.scaler.scale(paddle.add_n(list(losses.values())) * share).backward()
+        (paddle.add_n(list(losses.values())) * (share * self.scale.value)).backward()
         return {name: value.detach() * share for name, value in losses.items()}
 
     def _apply(self, norm: float) -> None:
@@ -103,7 +106,7 @@ class Stepper:
             "weight": self.average.weight,
         }
         if self.amp:
-            numbers["loss_scale"] = self.scaler.state_dict()["scale"].item()
+            numbers["loss_scale"] = self.scale.value
         return arrays, numbers
 
     def restore(self, weights: Weights, arrays: Weights, numbers: dict[str, Any]) -> None:
@@ -115,7 +118,7 @@ class Stepper:
         self.steps, self.average.updates = numbers["steps"], numbers["updates"]
         self.average.weight = numbers["weight"]
         if self.amp and "loss_scale" in numbers:
-            self.scaler.set_init_loss_scaling(numbers["loss_scale"])
+            self.scale.value = numbers["loss_scale"]
 
     def _optimiser_state(self) -> dict[str, Tensor]:
         """By role: Paddle's own keys count the tensors that the process has made so far."""

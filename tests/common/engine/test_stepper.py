@@ -27,11 +27,11 @@ def batch_of(seed=0):
     return Batch(images, boxes, np.tile([0, 1], (4, 1)), np.ones((4, 2), np.float32))
 
 
-def stepper_of(family=picodet.FAMILY, name="picodet-s-320", changes=SMALL, **options):
+def stepper_of(family=picodet.FAMILY, name="picodet-s-320", changes=SMALL, amp=False, **options):
     config = family.config(name, changes)
     paddle.seed(0)
     plan = make_plan(config.paper, 10_000, 1, batch=4, **options)
-    return Stepper(family.build(config, 2), family.build(config, 2), plan, Devices(gpu=False))
+    return Stepper(family.build(config, 2), family.build(config, 2), plan, Devices(gpu=False), amp)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=["picodet", "ppyolo"])
@@ -80,6 +80,17 @@ def test_a_step_that_is_not_finite_changes_nothing_and_a_lasting_one_stops_the_r
     np.testing.assert_array_equal(stepper.flat.values.numpy(), before)
     with pytest.raises(UserError, match="the class loss"):
         stepper.step([poisoned])
+
+
+@pytest.mark.filterwarnings("ignore:.*amp_guard.*")  # on a CPU, only the scaling is real
+def test_an_overflow_lowers_the_loss_scale_until_the_gradient_is_the_plain_one():
+    plain, scaled = stepper_of(), stepper_of(amp=True)
+    plain.step([batch_of()])
+    scaled.scale.value = 2.0**127
+    assert scaled.step([batch_of()]) == {} and scaled.scale.value == 2.0**126
+    scaled.scale.value = 2.0**15
+    assert scaled.step([batch_of()]) and scaled.scale.value == 2.0**15
+    np.testing.assert_allclose(scaled.flat.gradients, plain.flat.gradients, atol=1e-6)
 
 
 def test_reading_the_weights_copies_each_one_alone():
