@@ -15,6 +15,7 @@ import paddle.distributed as dist
 
 from ppcommon.errors import UserError
 from ppcommon.ops.cpu import jit
+from ppcommon.runtime.gpu import keep_float32_exact
 
 T = TypeVar("T")
 
@@ -65,6 +66,8 @@ def select_device(device: str | None) -> bool:
             "(https://www.paddlepaddle.org.cn/en/install/quick), or use --device cpu."
         )
     gpu = has_gpu and device != "cpu"
+    if gpu:
+        keep_float32_exact()
     paddle.set_device("gpu" if gpu else "cpu")  # "gpu" is the one that the launcher chose
     return gpu
 

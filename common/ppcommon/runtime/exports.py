@@ -18,6 +18,7 @@ from ppcommon.errors import UserError, require, suggestion
 from ppcommon.files import atomic, cache_folder
 from ppcommon.progress import log
 from ppcommon.runtime.backends import Session
+from ppcommon.runtime.gpu import keep_float32_exact
 from ppcommon.runtime.manifest import File, Manifest, parse_manifest
 from ppcommon.runtime.self_test import pattern
 from ppcommon.text import read_text
@@ -132,6 +133,8 @@ def open_export(
     path: Path, threads: int, gpu: bool = False, runtime: str | None = None
 ) -> ExportedNetwork:
     manifest = read_manifest(path)
+    if gpu:
+        keep_float32_exact()
     if manifest.precision == "int8":  # runtimes round differently, and AP was measured on this one
         runtime = runtime or next(iter(FORMATS[manifest.format].runtimes))
     names = _candidates(manifest.format, gpu, runtime)
