@@ -34,7 +34,7 @@ def shipped_costs() -> dict[str, tuple[int, int]]:
 
 def read_config(kind: type[C], path: Path) -> C:
     """A file's settings over those of the shipped model it names as `base`, if any."""
-    tree = read_yaml(path) or {}
+    tree = read_yaml(path)
     if not isinstance(tree, dict):
         raise UserError(f"{path}: a config is a list of `key: value` lines.")
     config = kind()

@@ -1,5 +1,6 @@
 """The entry point of both commands."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -20,6 +21,8 @@ def run(
     if extend:
         extend(commands)
     options = vars(parser.parse_args(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot show must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return options.pop("command")(calls, **options) or 0
     except BrokenPipeError:  # the reader, such as `head`, has had enough

@@ -1,12 +1,14 @@
 """From a folder or an annotation file to a checked Dataset."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from ppcommon.data.dataset import UNSPLIT, Dataset, Problem, Sample, Split
 from ppcommon.data.formats import FORMATS
-from ppcommon.data.labels import Entry, Labels
+from ppcommon.data.formats.sniff import is_cut_short
+from ppcommon.data.labels import Entry, Labels, split_named
 from ppcommon.data.listing import Listing
 from ppcommon.data.repair import objects_of
 from ppcommon.errors import UserError
@@ -15,6 +17,9 @@ from ppcommon.progress import bar
 from ppcommon.runtime.pictures import SUFFIXES, Header, read_header, read_picture
 
 MAX_CLASSES = 10_000
+_BAD_NAME = re.compile(
+    r"^$|[\x00-\x1f\x7f-\x9f]"
+)  # these would break files of names, and terminals
 
 
 def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
@@ -27,6 +32,11 @@ def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
     classes = tuple(dict.fromkeys([*labels.classes, *sorted(used)]))
     if len(classes) > MAX_CLASSES:
         raise UserError(f"{data} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
+    for label in filter(_BAD_NAME.search, classes):
+        users = (e.source for e in entries if any(mark.label == label for mark in e.marks))
+        raise UserError(
+            f"{next(users, data)}: the class name {label!r} is empty or has a control character."
+        )
     problems = [*labels.problems, *_case_twins(classes, entries), *_unlabelled(labels, listing)]
     splits = {
         split: Split(split, classes, samples, _category_ids(labels, split))
@@ -47,6 +57,8 @@ def _read_labels(listing: Listing) -> tuple[str, Labels]:
     if len(found) > 1:
         sets = [f"{name}: {os.path.commonpath(files)}" for name, files in found.items()]
         raise UserError(_several(listing, sets))
+    if found.keys() <= {"COCO", "CVAT"}:
+        _refuse_damaged_splits(listing, [file for files in found.values() for file in files])
     if found:
         [(name, files)] = found.items()
         return name, FORMATS[name].read(files, listing)
@@ -56,6 +68,14 @@ def _read_labels(listing: Listing) -> tuple[str, Labels]:
     raise UserError(
         f"{listing.given}: no labels found. These formats are read: {', '.join(FORMATS)}."
     )
+
+
+def _refuse_damaged_splits(listing: Listing, recognised: list[Path]) -> None:
+    """A whole split's file that is too damaged to be recognised must not just go missing."""
+    for file in [*listing.offered(".json"), *listing.offered(".xml")]:
+        named = split_named([file.stem]) or re.search("annotations|instances", file.stem)
+        if named and file not in recognised and is_cut_short(file):
+            raise UserError(f"{file} is empty or cut short.")
 
 
 def _several(listing: Listing, sets: list[str]) -> str:

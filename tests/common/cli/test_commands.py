@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -147,3 +148,17 @@ def test_a_mistake_gives_one_message_and_status_2(command, onnx_export, trained,
     ]:
         status, output, errors = command(*words)
         assert (status, output) == (2, "") and message in errors.splitlines()[-1], words
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    save_picture(tmp_path / "a.jpg")
+    save_text(tmp_path / "a.xml", voc_text([("猫", (9, 9, 50, 50))]))
+    line = [sys.executable, "-m", "picodet", "check", ".", "--json=check.json"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"\\u732b" in subprocess.check_output(line, cwd=tmp_path, env=environment)
+
+
+def test_an_empty_config_is_no_model(command, few_shapes):
+    save_text(Path("empty.yml"), "")
+    status, _, errors = command("train", few_shapes, "--model=empty.yml")
+    assert status == 2 and "empty.yml: a config is" in errors

@@ -165,6 +165,24 @@ def test_voc_lists_and_pictures_kept_apart(tmp_path):
     assert [problem.kind for problem in data.problems] == ["in no split"]
 
 
+@pytest.mark.parametrize("kept", [0, 40])
+def test_a_split_whose_file_is_cut_short_is_named(kept, tmp_path):
+    for split in ("train", "val"):
+        save_picture(tmp_path / f"{split}.jpg")
+        text = coco_text({f"{split}.jpg": [(1, [1, 2, 30, 40])]}, [{"id": 1, "name": "cat"}])
+        save_text(tmp_path / f"{split}.json", text[:kept] if split == "train" else text)
+    with pytest.raises(UserError, match=r"train\.json is empty or cut short"):
+        read_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["", "two\nlines", "\x1b[32mgreen"])
+def test_a_class_name_that_is_not_plain_text_is_refused(name, tmp_path):
+    save_picture(tmp_path / "a.jpg")
+    text = coco_text({"a.jpg": [(1, [1, 2, 30, 40])]}, [{"id": 1, "name": name}])
+    with pytest.raises(UserError, match=r"train\.json: the class name"):
+        read_dataset(save_text(tmp_path / "train.json", text))
+
+
 def test_several_label_sets_are_listed(tmp_path):
     with pytest.raises(UserError, match=r"(?s)several sets.*COCO.*VOC"):
         read_dataset(one_picture(one_picture(tmp_path, "VOC"), "COCO"))

@@ -20,3 +20,10 @@ def with_damaged_neighbours(found: list[Path], files: list[Path], closing: str) 
     """A file beside the labels that is empty or cut short is one of them, and must be named."""
     folders, known = {file.parent for file in found}, set(found)
     return [f for f in files if f in known or (f.parent in folders and not mentions(f, closing))]
+
+
+def is_cut_short(path: Path) -> bool:
+    """Whether a JSON or XML file is empty, or stops before its last bracket."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 4096))
+        return not file.read().rstrip(b" \t\r\n\0").endswith((b"}", b"]", b">"))
