@@ -1,11 +1,19 @@
+import importlib
 import re
+import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
+import pytest
+
 import picodet
+from picodet.nas.arguments import add_commands
+from ppcommon.cli.arguments import build_parser
 from tests.samples import QUICK, save_text
 
 DOCS = Path(__file__).parents[1] / "docs"
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 
 
 def first_block(page, language):
@@ -22,6 +30,28 @@ def test_the_python_example_runs(few_shapes, picture, tmp_path, monkeypatch, cap
     monkeypatch.setattr(picodet, "train", lambda data, **options: train(data, **options | QUICK))
     exec(first_block("python.md", "python"), {})
     assert Path("drawn.jpg").exists() and capsys.readouterr().out.count("cards/") == 11
+
+
+def test_the_readmes_example_runs(few_shapes, picture, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(few_shapes, "cards")
+    shutil.copy(picture, "table.jpg")
+    monkeypatch.setattr(picodet, "train", partial(picodet.train, **QUICK))
+    exec(first_block("../README.md", "python"), {})
+    assert Path("drawn.jpg").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_parse(page):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    for line in re.findall(r"^(?:picodet|ppyolo) .*", text, re.MULTILINE):
+        family, *words = shlex.split(line, comments=True)
+        parser, commands = build_parser(importlib.import_module(family).FAMILY)
+        if family == "picodet":
+            add_commands(commands)
+        assert callable(parser.parse_args(words).command)
 
 
 def test_the_config_example_is_valid(tmp_path):
