@@ -1,5 +1,7 @@
 """What a training run is to learn: the model, the pictures and the weights it starts from."""
 
+import os
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,6 +35,18 @@ class Job:
     start: Checkpoint | None
     build: Callable[[Config, int], Model]
     stepper: Callable[..., Stepper] = Stepper
+
+    def outline(self) -> dict[str, object]:
+        """What must be the same for a run to go on. Folders may move."""
+
+        def names(split: Split) -> int:
+            return zlib.crc32(b"/".join(os.fsencode(Path(s.path).name) for s in split.samples))
+
+        return {
+            "classes": list(self.card.classes),
+            "training pictures": names(self.training),
+            "validation pictures": names(self.validation),
+        }
 
 
 def detection_job(

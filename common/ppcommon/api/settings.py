@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta
@@ -68,3 +69,9 @@ def resumed_settings(kind: type[S], given: Mapping[str, Any], stored: Mapping[st
     kept = {name: getattr(before, name) for name in fixed}
     kept |= {name: getattr(now, name) or getattr(before, name) for name in _REMEMBERED}
     return replace(now, **kept)
+
+
+def refuse_changes(stored: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
+    for key, value in now.items():
+        if stored.get(key) != value:
+            raise UserError(f"The run in {folder} cannot resume: its {key} changed.")

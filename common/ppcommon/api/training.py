@@ -9,7 +9,7 @@ import paddle
 
 from ppcommon.api.jobs import Job
 from ppcommon.api.options import checked
-from ppcommon.api.settings import TrainSettings, resumed_settings
+from ppcommon.api.settings import TrainSettings, refuse_changes, resumed_settings
 from ppcommon.config_files import write_config
 from ppcommon.data.loader import Loader
 from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
@@ -19,7 +19,6 @@ from ppcommon.engine.plan import Plan, make_plan
 from ppcommon.engine.run_folder import RunFolder, open_run
 from ppcommon.engine.starting import start_from
 from ppcommon.engine.trainer import Trainer
-from ppcommon.errors import UserError
 from ppcommon.family import Family
 from ppcommon.progress import log
 from ppcommon.threads import cores
@@ -81,14 +80,9 @@ def _set_up(
     job: Job, settings: TrainSettings, devices: Devices, folder: RunFolder, last: Checkpoint | None
 ) -> Trainer:
     plan, classes = plan_for(job, settings, devices), job.card.classes
-    shape = {
-        "pictures": len(job.training.samples),
-        "classes": list(classes),
-        "total batch": plan.total_batch,
-    }
-    if last and last.trainer_state["shape"] != shape:
-        what = next(key for key in shape if shape[key] != last.trainer_state["shape"][key])
-        raise UserError(f"The run in {folder.path} cannot resume: its {what} changed.")
+    shape = job.outline() | {"total batch": plan.total_batch}
+    if last:
+        refuse_changes(last.trainer_state["shape"], shape, folder.path)
 
     paddle.seed(settings.seed)
     model, averaged = (job.build(job.config, len(classes)) for _ in range(2))

@@ -40,7 +40,11 @@ class RunFolder:
         except filelock.Timeout:
             raise UserError(f"Another run is using {self.path}. Choose another --out.") from None
         try:
-            if not resume and (self.best.exists() or (self.path / mark).exists()):
+            if self.best.exists() and not (self.path / mark).exists():
+                raise UserError(
+                    f"{self.path} holds a model, but no {mark} to resume from. Choose another --out."
+                )
+            if not resume and (self.path / mark).exists():
                 raise UserError(
                     f"{self.path} already holds a run. Add --resume, or choose another --out."
                 )
@@ -75,7 +79,8 @@ def open_run(
 def _default_folder(stem: Path, mark: str, resume: bool) -> Path:
     if not resume:
         return fresh_folder(stem)
-    runs = list(stem.parent.glob(f"{stem.name}*/{mark}"))
+    # A run that was killed in its first epoch has only its config.
+    runs = [f for name in (mark, "config.yml") for f in stem.parent.glob(f"{stem.name}*/{name}")]
     if not runs:
         raise UserError(f"There is no run to resume in {stem.parent}. Name its folder with --out.")
     return max(runs, key=lambda path: path.stat().st_mtime).parent

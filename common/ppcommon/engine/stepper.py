@@ -73,7 +73,7 @@ class Stepper:
         self.steps += 1
         self.skipped = 0 if finite else self.skipped + 1
         if self.skipped >= min(MAX_SKIPPED, self.plan.steps):
-            _give_up(terms, self.skipped)
+            _give_up(terms, self.skipped, self.plan.recipe.rate)
         return terms if finite else {}
 
     def backward(self, batch: Batch, share: float) -> dict[str, Tensor]:
@@ -151,9 +151,10 @@ def _optimiser(plan: Plan, flat: FlatState) -> paddle.optimizer.Optimizer:
     )
 
 
-def _give_up(terms: dict[str, float], steps: int) -> None:
+def _give_up(terms: dict[str, float], steps: int, rate: float) -> None:
     broken = [f"the {name} loss" for name, value in terms.items() if not math.isfinite(value)]
     raise UserError(
         f"Training stopped: {' and '.join(broken) or 'the gradient'} was not finite for {steps} steps "
-        "in a row. Those steps were not applied. Try a lower rate, such as --set finetune.rate=0.0005."
+        f"in a row. Those steps were not applied. Try a lower rate: --set RECIPE.rate={rate / 4:g}, "
+        "where RECIPE is finetune or paper."
     )

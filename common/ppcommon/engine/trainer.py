@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import paddle
 
+from ppcommon.arrays import Weights
 from ppcommon.config import Config
 from ppcommon.data.dataset import Split
 from ppcommon.data.loader import Batch, Loader
@@ -45,6 +46,8 @@ class Trainer:
         self.stepper.restore(last.weights, last.trainer_arrays, last.trainer_state["stepper"])
         self.history = History.from_rows(last.trainer_state["history"])
         self.card = last.card
+        if self.stepper.devices.writes:
+            self._keep_if_best(last.weights)
 
     def run(self, patience: int | None = None, minutes: float | None = None) -> None:
         plan, devices = self.stepper.plan, self.stepper.devices
@@ -121,12 +124,16 @@ class Trainer:
         return replace(epoch, ap=figures["AP"] or 0.0, ap50=figures["AP50"] or 0.0)
 
     def _save(self) -> None:
-        """`last` is written after `best`: a run killed in between repeats the epoch, and `best`."""
-        checkpoint = Checkpoint(self.card, self.config, self.stepper.averaged.arrays())
-        if self.history.best() is self.history.epochs[-1]:
-            save_checkpoint(checkpoint, self.folder.best)
+        """`last` goes first: if a kill comes in between, resuming writes `best` from it."""
         arrays, numbers = self.stepper.state()
         state = self.notes | {"stepper": numbers, "history": self.history.epochs}
-        save_checkpoint(
-            replace(checkpoint, trainer_arrays=arrays, trainer_state=state), self.folder.last
+        weights = self.stepper.averaged.arrays()
+        last = Checkpoint(
+            self.card, self.config, weights, trainer_arrays=arrays, trainer_state=state
         )
+        save_checkpoint(last, self.folder.last)
+        self._keep_if_best(weights)
+
+    def _keep_if_best(self, weights: Weights) -> None:
+        if self.history.best() is self.history.epochs[-1]:
+            save_checkpoint(Checkpoint(self.card, self.config, weights), self.folder.best)

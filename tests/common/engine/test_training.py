@@ -17,7 +17,7 @@ from ppcommon.data import loader
 from ppcommon.engine.run_folder import RunFolder
 from ppcommon.engine.trainer import Trainer
 from ppcommon.errors import UserError
-from tests.samples import QUICK, QUICK_WORDS, SMALL
+from tests.samples import QUICK, QUICK_WORDS, SMALL, save_text
 
 
 def assert_same_weights(a, b):
@@ -95,6 +95,29 @@ def test_a_run_reads_no_freed_or_unset_memory(few_shapes, tmp_path, command):
     subprocess.run(line, env=os.environ | poison, check=True)
     assert command(*words, "--out=clean")[0] == 0
     assert_same_weights("poisoned/last.safetensors", "clean/last.safetensors")
+
+
+def test_resuming_never_replaces_a_model_that_it_cannot_go_on_from(trained, few_shapes, tmp_path):
+    shutil.copy(trained.best, tmp_path)
+    with pytest.raises(UserError, match="holds a model"):
+        picodet.train(few_shapes, out=tmp_path, resume=True, **QUICK)
+    assert_same_weights(trained.best, tmp_path / "best.safetensors")
+
+
+def test_a_kill_between_the_two_checkpoints_loses_neither(few_shapes, shapes, tmp_path):
+    run = picodet.train(few_shapes, out=tmp_path / "run", **QUICK | {"epochs": 1})
+    run.best.rename(tmp_path / "best.safetensors")
+    with pytest.raises(UserError, match="validation pictures changed"):
+        picodet.train(few_shapes, out=run.folder, resume=True, val=shapes)
+    picodet.train(few_shapes, out=run.folder, resume=True)
+    assert_same_weights(run.best, tmp_path / "best.safetensors")
+
+
+def test_resume_takes_the_newest_run_even_if_it_saved_nothing(command, few_shapes):
+    words = ["train", few_shapes, *QUICK_WORDS, "--epochs=1"]
+    command(*words)
+    save_text(Path("runs/train-2/config.yml"), "")
+    assert "runs/train-2/best" in command(*words, "--resume")[1]
 
 
 def test_a_run_is_not_overwritten_shared_or_changed(trained, shapes, tmp_path):
