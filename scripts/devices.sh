@@ -20,7 +20,10 @@ launch() {
     exit 2
   }
   shift
-  ((device_count > 1)) || exec "$program" "$@" --device "$device"
+  if ((device_count == 1)); then
+    [[ "$device" == cpu ]] || export FLAGS_selected_gpus="$devices"  # as the launcher would
+    exec "$program" "$@" --device "$device"
+  fi
   exec python -m paddle.distributed.launch "${placement[@]}" --nnodes "$nodes" \
     ${MASTER:+--master "$MASTER"} "$program" "$@" --device "$device"
 }

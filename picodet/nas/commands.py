@@ -48,7 +48,8 @@ def latency(_: Calls, folder: str, out: str | None, **options: Any) -> None:
     write_json(path, measured)
     rows = [[probe.child, *_numbers([probe.predicted_ms, probe.ms])] for probe in measured.probes]
     print(measured, table([["model", "predicted ms", "measured"], *rows]), sep="\n")
-    print(f"\nFor a search: --latency {path}")
+    if measured.probes[0].predicted_ms is None:  # finalists are no table
+        print(f"\nFor a search: --latency {path}")
 
 
 def pretrain(_: Calls, data: str, **options: Any) -> None:

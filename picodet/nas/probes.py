@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import qmc
 
-from picodet.config import PicoDetConfig
 from picodet.family import FAMILY
 from picodet.nas.latency import INDEX, Probe
 from picodet.nas.layout import Layout
@@ -28,7 +27,6 @@ PROBES = 20
 
 def layout_for(data: PathLike, settings: SearchSettings) -> Layout:
     config = config_for(FAMILY, settings)[1]
-    assert isinstance(config, PicoDetConfig)
     space = Space.around(config, settings.space)
     return Layout(space, len(read_dataset(data, settings.images).classes))
 

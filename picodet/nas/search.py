@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +18,19 @@ from picodet.nas.costs import Costs, measure_here
 from picodet.nas.evolution import Affordable, explore
 from picodet.nas.latency import LatencyTable
 from picodet.nas.layout import Layout
-from picodet.nas.probes import layout_for
 from picodet.nas.scoring import Scorer
 from picodet.nas.settings import SearchSettings
-from picodet.nas.space import Child
+from picodet.nas.space import Child, Space
 from picodet.nas.stages import TIME_SHARES, Stages
 from ppcommon.api.jobs import Job, detection_job
 from ppcommon.api.options import checked
-from ppcommon.api.settings import resumed_settings
+from ppcommon.api.settings import refuse_changes, resumed_settings
 from ppcommon.api.training import Run, threads_for
 from ppcommon.config_files import write_config
 from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.engine.devices import Devices, compute_threads, join_devices
 from ppcommon.engine.run_folder import open_run
+from ppcommon.errors import UserError
 from ppcommon.files import PathLike, atomic, write_json
 from ppcommon.progress import bar, log
 from ppcommon.text import read_json
@@ -72,14 +73,12 @@ class _Search:
 
     def run(self, data: PathLike) -> Found:
         settings, budget = self.settings, Budget.parse(self.settings.budget)
-        layout = layout_for(data, settings)
+        job = detection_job(FAMILY, data, settings, None)
+        layout = Layout(Space.around(job.config, settings.space), len(job.card.classes))
         costs = Costs(layout, budget, self._latency_table(layout, budget))
         costs.refuse_impossible()
-        job = detection_job(FAMILY, data, settings, None)
+        self._begin(job, costs)
         choosing = with_choosing_pictures(job, settings.seed)
-        if costs.table:
-            self._write("latency.json", costs.table)
-        self._write(_SETTINGS, settings)
 
         stages = Stages(settings, layout, self.devices, self.folder)
         start = self._once("detector", "supernet", "best", lambda: stages.detector(choosing))
@@ -103,6 +102,20 @@ class _Search:
             with atomic(best) as scratch:
                 shutil.copyfile(run.best, scratch)
         return Found(replace(run, folder=self.folder, best=best), config, winner, candidates)
+
+    def _begin(self, job: Job, costs: Costs) -> None:
+        """Record what a resumed search must find unchanged."""
+        if self.devices.gather((self.folder / _SETTINGS).exists())[0]:
+            refuse_changes(read_json(self.folder / "data.json", dict), job.outline(), self.folder)
+        if costs.table:
+            self._write("latency.json", costs.table)
+        self._write("data.json", job.outline())
+        self._write(_SETTINGS, self.settings)
+        self.devices.gather(None)  # waits for the writer
+        if not all(self.devices.gather((self.folder / _SETTINGS).exists())):
+            raise UserError(
+                f"A search needs an --out that every machine shares, unlike {self.folder}."
+            )
 
     def _once(
         self, stage: str, sequel: str, result: str, train: Callable[[], Checkpoint | None]
@@ -161,17 +174,31 @@ class _Search:
         return list(known.values())
 
     def _with_winner(self, candidates: list[Candidate], costs: Costs) -> list[Candidate]:
-        """The best of the finalists that timing does not show to be over the budget."""
-        finalists = sorted(candidates, key=lambda each: (-each.AP, costs(each.child)))[:_FINALISTS]
-        if costs.table:
-            folder = self.folder / "finalists"
-            finalists = self.devices.from_writer(
-                lambda: costs.timed(finalists, folder), list[Candidate]
-            )
+        """The best candidate that timing does not show to be over the budget."""
+        ranked = sorted(candidates, key=lambda each: (-each.AP, costs(each.child)))
         limit = costs.budget.limit if costs.budget.cost == "ms" else math.inf
-        winner = min(finalists, key=lambda each: max(each.measured_ms or 0.0, limit))
+        finalists: list[Candidate] = []
+        while ranked:
+            finalists += self._timed(ranked[:_FINALISTS], costs)
+            winner = min(finalists, key=lambda each: max(each.measured_ms or 0.0, limit))
+            if not winner.measured_ms or winner.measured_ms <= limit:
+                break
+            # The rest are likely to be mispredicted by as much.
+            room = limit * costs(winner.child) / winner.measured_ms
+            ranked = [each for each in ranked[_FINALISTS:] if costs(each.child) <= room]
+        else:
+            raise UserError(
+                f"No candidate fits {costs.budget} when timed; the fastest took {winner.measured_ms} ms. "
+                "If the machine was busy, --resume times them again. Otherwise raise the budget."
+            )
         marked = {each.child: replace(each, chosen=each is winner) for each in finalists}
         return [marked.get(each.child, each) for each in candidates]
+
+    def _timed(self, finalists: list[Candidate], costs: Costs) -> list[Candidate]:
+        if not costs.table:
+            return finalists
+        timing = partial(costs.timed, finalists, self.folder / "finalists")
+        return self.devices.from_writer(timing, list[Candidate])
 
     def _write(self, name: str, value: Any) -> None:
         if self.devices.writes:

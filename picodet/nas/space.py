@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from picodet.config import PicoDetConfig
 from ppcommon.arrays import Size
-from ppcommon.config import Official
+from ppcommon.config import Config, Official
 from ppcommon.errors import UserError
 
 RATIOS = (0.5, 0.625, 0.75, 0.875, 1.0)
@@ -40,8 +40,9 @@ class Space:
     choices: tuple[tuple[Any, ...], ...]  # each block's ratio, then width, depth and size
 
     @classmethod
-    def around(cls, base: PicoDetConfig, kind: str) -> "Space":
+    def around(cls, base: Config, kind: str) -> "Space":
         """The `paper` space has only the ratios. The `wide` one may also shrink all else."""
+        assert isinstance(base, PicoDetConfig)
         if (base.backbone.kind, base.neck.kind, base.head.aligned) != ("esnet", "csp-pan", False):
             raise UserError("The search needs ESNet and CSP-PAN: PicoDet S, M or L, but not v2.")
         if max(base.backbone.ratios) > RATIOS[-1]:

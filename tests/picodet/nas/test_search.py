@@ -1,6 +1,9 @@
 import json
+import os
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,14 +15,18 @@ import picodet
 from picodet.nas import probes
 from picodet.nas.budget import Budget
 from picodet.nas.candidates import Candidate, pareto_front
+from picodet.nas.costs import Costs
 from picodet.nas.evolution import Affordable, explore
 from picodet.nas.latency import LatencyTable, Probe
 from picodet.nas.layout import Layout
 from picodet.nas.predictor import LatencyPredictor
 from picodet.nas.sandwich import SandwichStepper
 from picodet.nas.scoring import Scorer
+from picodet.nas.search import _Search
+from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Space
 from ppcommon.engine.checkpoint import read_checkpoint
+from ppcommon.engine.devices import Devices
 from ppcommon.export.cost import cost_of
 from tests.samples import QUICK, QUICK_WORDS
 
@@ -134,7 +141,7 @@ def test_a_devices_table_drives_a_search_whose_result_is_an_ordinary_model(
 
 
 def test_a_search_resumes_in_either_stage_and_keeps_its_pictures_apart(
-    few_shapes, tmp_path, monkeypatch
+    few_shapes, shapes, tmp_path, monkeypatch
 ):
     options = QUICK | {"budget": "1GFLOPs", "epochs": 2, "candidates": 7, "batch": 8}
     whole = picodet.search(few_shapes, **options, out=tmp_path / "whole")
@@ -159,6 +166,8 @@ def test_a_search_resumes_in_either_stage_and_keeps_its_pictures_apart(
             picodet.search(few_shapes, **given_options, out=tmp_path / "broken")
     with pytest.raises(picodet.UserError, match="budget"):
         picodet.search(few_shapes, "2GFLOPs", resume=True, out=tmp_path / "broken")
+    with pytest.raises(picodet.UserError, match="pictures changed"):
+        picodet.search(shapes, resume=True, out=tmp_path / "broken")
     resumed = picodet.search(few_shapes, resume=True, out=tmp_path / "broken")
     assert len(scorers) == 2 + 7  # nothing was done twice
     assert resumed.candidates == whole.candidates
@@ -168,3 +177,31 @@ def test_a_search_resumes_in_either_stage_and_keeps_its_pictures_apart(
     taught, chose = ({s.path for s in split.samples} for split in (job.training, job.validation))
     assert chose and not taught & chose
     assert taught | chose == {str(path) for path in (few_shapes / "train").glob("*.jpg")}
+
+
+def test_the_winner_fits_the_budget_when_timed(tmp_path, monkeypatch):
+    times = [3.99, 3.98, 3.97, 3.96, 3.95, 3.0, 2.0]  # predicted; each takes a fifth longer
+    candidates = [
+        Candidate(replace(SPACE.smallest, width=n), ms / 10, 0, 0, ms) for n, ms in enumerate(times)
+    ]
+    costs = Costs(Layout(SPACE, 3), Budget(4, "ms"))
+    costs.ms, costs.table = lambda child: times[child.width], True
+    costs.timed = lambda some, _: [replace(each, measured_ms=1.2 * each.ms) for each in some]
+    search = _Search(SearchSettings(), Devices(gpu=False), tmp_path)
+    assert [each.ms for each in search._with_winner(candidates, costs) if each.chosen] == [3.0]
+    with pytest.raises(picodet.UserError, match="No candidate fits"):
+        search._with_winner(candidates[:5], costs)
+
+
+def test_the_shell_job_searches_on_two_processes(few_shapes, tmp_path):
+    script = Path(__file__).parents[3] / "scripts/search.sh"
+    environment = os.environ | {
+        "DEVICES": "cpu:2",
+        "GLOO_SOCKET_IFNAME": "lo",
+        "POD_IP": "127.0.0.1",
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    }
+    line = [script, few_shapes, "1GFLOPs", *QUICK_WORDS, "--epochs=1", "--candidates=5"]
+    subprocess.run(line, cwd=tmp_path, env=environment, check=True, timeout=600)
+    assert len(json.loads((tmp_path / "runs/search/candidates.json").read_text())) == 5
+    assert picodet.load(tmp_path / "runs/search").card.model.endswith("-searched")
