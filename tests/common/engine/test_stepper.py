@@ -11,7 +11,7 @@ from ppcommon.engine.plan import make_plan
 from ppcommon.engine.stepper import MAX_SKIPPED, Stepper
 from ppcommon.errors import UserError
 from ppcommon.layers.model import Targets
-from ppcommon.ops.cpu import convolution
+from ppcommon.ops.cpu import recomputing
 from ppcommon.ops.dispatch import stock_ops
 from tests.samples import SMALL
 
@@ -36,7 +36,7 @@ def stepper_of(family=picodet.FAMILY, name="picodet-s-320", changes=SMALL, amp=F
 
 @pytest.mark.parametrize("model", MODELS, ids=["picodet", "ppyolo"])
 def test_a_whole_models_gradient_equals_paddles(model, monkeypatch):
-    monkeypatch.setattr(convolution, "_LARGE_MAP", 10_000)  # so that inputs are recomputed too
+    monkeypatch.setattr(recomputing, "_LARGE_MAP", 10_000)  # so that inputs are recomputed too
     fused, stock = stepper_of(*model), stepper_of(*model)
     losses = fused.step([batch_of()])
     with stock_ops():

@@ -11,6 +11,7 @@ from ppcommon.ops.activation import LINEAR
 from ppcommon.ops.cpu import per_channel
 from ppcommon.ops.cpu.bridge import Pullback, apply, empty
 from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.recomputing import recall, with_recipe
 from ppcommon.ops.cpu.simd import LANES, load, store
 
 
@@ -31,7 +32,9 @@ def join(maps: list[Tensor]) -> Tensor:
     if any(x.shape[:3] != maps[0].shape[:3] for x in maps):
         raise ValueError(f"cannot join maps of shapes {[x.shape for x in maps]}")
     widths = [x.shape[3] for x in maps]
-    return apply(lambda *parts: (_joined(parts), lambda dy: _parted(dy, widths)), *maps)
+    saved = [recall(x) for x in maps]
+    y = apply(lambda *parts: (_joined(parts), lambda dy: _parted(dy, widths)), *maps)
+    return with_recipe(y, lambda: _joined([part() for part in saved]))
 
 
 def halves(x: Tensor) -> list[Tensor]:

@@ -1,6 +1,5 @@
 """Convolution, BatchNorm and activation as one autograd node."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,15 +13,14 @@ from ppcommon.ops.coordinates import coordinate_patches
 from ppcommon.ops.cpu import dense, depthwise, per_channel
 from ppcommon.ops.cpu.bridge import Pullback, apply, empty, view
 from ppcommon.ops.cpu.jit import serial
+from ppcommon.ops.cpu.recomputing import Recipe, recall, with_recipe
 from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
-
-_LARGE_MAP = 2**19  # floats
 
 
 class Finished(NamedTuple):
     y: Array
     pullback: Callable[[Array], list[Array]]  # to the gradients of z and of the affine parameters
-    recompute: Callable[[], Array] | None  # y again
+    recipe: Recipe | None
 
 
 def conv(
@@ -36,29 +34,21 @@ def conv(
 ) -> Tensor:
     kernels = _kernels_for(x.shape[3], weight.shape)
     want_dx = not x.stop_gradient
-    recompute = getattr(x, "recompute", None)
-    outputs = []
+    saved, recipes = recall(x), []
 
     def run(x: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
-        finished = finish(kernels.forward(x, weight, stride), affine, norm, activation)
-        outputs.append(finished.recompute)
-        saved, through_norm = None if recompute else x, finished.pullback
+        y, through_norm, recipe = finish(
+            kernels.forward(x, weight, stride), affine, norm, activation
+        )
+        recipes.append(recipe)
 
         def pullback(dy: Array) -> list[Array | None]:
             dz, *daffine = through_norm(dy)
-            return [
-                *kernels.backward(recompute() if recompute else saved, weight, stride, dz, want_dx),
-                *daffine,
-            ]
+            return [*kernels.backward(saved(), weight, stride, dz, want_dx), *daffine]
 
-        return finished.y, pullback
+        return y, pullback
 
-    y = apply(run, x, weight, *affine_of(bias, norm))
-    # A large map is one quick pass away from what this node keeps anyway. If the next
-    # convolution makes that pass again instead of keeping the map, a step needs half the memory.
-    if not y.stop_gradient and math.prod(y.shape) >= _LARGE_MAP:
-        y.recompute = outputs[0]
-    return y
+    return with_recipe(apply(run, x, weight, *affine_of(bias, norm)), recipes.pop())
 
 
 def coord_conv(

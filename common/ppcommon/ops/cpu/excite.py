@@ -8,6 +8,7 @@ from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR
 from ppcommon.ops.cpu import per_channel
 from ppcommon.ops.cpu.bridge import Pullback, apply
+from ppcommon.ops.cpu.recomputing import recall, with_recipe
 
 _NO_GATE = per_channel.gate_of(LINEAR)
 
@@ -15,6 +16,8 @@ _NO_GATE = per_channel.gate_of(LINEAR)
 def squeeze_excite(
     x: Tensor, down: Tensor, down_bias: Tensor, up: Tensor, up_bias: Tensor, slope: float
 ) -> Tensor:
+    saved, gates = recall(x), []
+
     def run(
         x: Array, down: Array, down_bias: Array, up: Array, up_bias: Array
     ) -> tuple[Array, Pullback]:
@@ -24,9 +27,10 @@ def squeeze_excite(
         gate = slope * (hidden @ up[:, :, 0, 0].T + up_bias) + 0.5
         constants = np.zeros((count, 3, channels), np.float32)
         constants[:, 0] = gate.clip(0, 1)
+        gates.append(constants.copy())
 
         def pullback(dy: Array) -> list[Array]:
-            dgate = per_channel.gradient_sums(dy, x, constants, _NO_GATE)[:, 1]
+            dgate = per_channel.gradient_sums(dy, saved(), constants, _NO_GATE)[:, 1]
             dgate = dgate * ((gate > 0) & (gate < 1)) * slope
             dhidden = dgate @ up[:, :, 0, 0] * (hidden > 0)
             constants[:, 1] = dhidden @ down[:, :, 0, 0] / (height * width)
@@ -40,7 +44,8 @@ def squeeze_excite(
 
         return per_channel.scale_shift(x, constants, _NO_GATE), pullback
 
-    return apply(run, x, down, down_bias, up, up_bias)
+    y = apply(run, x, down, down_bias, up, up_bias)
+    return with_recipe(y, lambda: per_channel.scale_shift(saved(), gates[0], _NO_GATE))
 
 
 def global_mean(x: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from ppcommon.arrays import Array
 from ppcommon.ops.cpu import spans
 from ppcommon.ops.cpu.bridge import Pullback, apply, empty
 from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.recomputing import recall, with_recipe
 from ppcommon.ops.cpu.simd import LANES, if_greater, load, splat, store
 
 
@@ -24,11 +25,16 @@ def max_pool(x: Tensor, kernel: int, stride: int) -> Tensor:
 
 def upsample(x: Tensor) -> Tensor:
     def run(x: Array) -> tuple[Array, Pullback]:
-        shape = count, height, width, channels = x.shape
-        out = _grow(x, 1.0, empty(count, 2 * height, 2 * width, channels))
-        return out, lambda dy: [_shrink(dy, 1.0, empty(*shape))]
+        shape = x.shape
+        return _doubled(x), lambda dy: [_shrink(dy, 1.0, empty(*shape))]
 
-    return apply(run, x)
+    saved = recall(x)
+    return with_recipe(apply(run, x), lambda: _doubled(saved()))
+
+
+def _doubled(x: Array) -> Array:
+    count, height, width, channels = x.shape
+    return _grow(x, 1.0, empty(count, 2 * height, 2 * width, channels))
 
 
 def halve(x: Tensor) -> Tensor:
