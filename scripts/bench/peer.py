@@ -184,8 +184,17 @@ def export(threads: int, model: str, weights: str, out: str, nms: bool) -> Resul
     network.eval()
     if not nms and model.startswith("picodet"):
         network.export_post_process = False  # as in its official ONNX and ncnn files
-    elif not nms:
-        network.post_process.nms = None
+    elif model.startswith("ppyolo"):
+        decode, suppress = network.post_process.decode, network.post_process.nms
+
+        # The same steps as its own, which expects three results where Matrix NMS gives two.
+        def finish(*outputs: Any) -> tuple[Any, Any, None]:
+            first, second = decode(*outputs)
+            if nms:
+                first, second = suppress(first, second, 80)[:2]
+            return first, second, None
+
+        network.post_process = finish
     shapes = {"image": [1, 3, size, size], "im_shape": [1, 2], "scale_factor": [1, 2]}
     if model.startswith("picodet"):
         shapes = {name: shapes[name] for name in (("image", "scale_factor") if nms else ("image",))}
