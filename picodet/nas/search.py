@@ -4,7 +4,7 @@ import math
 import shutil
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -110,7 +110,7 @@ class _Search:
         if costs.table:
             self._write("latency.json", costs.table)
         self._write("data.json", job.outline())
-        self._write(_SETTINGS, self.settings)
+        self._write(_SETTINGS, asdict(self.settings))
         self.devices.gather(None)  # waits for the writer
         if not all(self.devices.gather((self.folder / _SETTINGS).exists())):
             raise UserError(
