@@ -38,7 +38,9 @@ MODELS = {"picodet": "picodet-s-320", "ppyolo": "ppyolo-tiny-320"}
 def write_data(shape: Shape, folder: Path) -> Path:
     """COCO's format, with a tenth of the pictures in `val` and seven boxes on each."""
     random, (height, width) = np.random.default_rng(0), shape.size
-    jpeg = cv2.imencode(".jpg", textured_picture(height, width))[1].tobytes()
+    # Trained on one picture alone, a network overflows on any other, and is refused an export.
+    texture, tints = textured_picture(height, width), random.uniform(0.1, 1.6, (16, 3))
+    jpegs = [cv2.imencode(".jpg", cv2.transform(texture, np.diag(t)))[1].tobytes() for t in tints]
     categories = [{"id": i, "name": f"class {i}"} for i in range(shape.classes)]
     for split, ids in (
         ("val", range(shape.pictures // 10)),
@@ -46,7 +48,7 @@ def write_data(shape: Shape, folder: Path) -> Path:
     ):
         (folder / split).mkdir(parents=True)
         for i in ids:  # a comment segment makes each file differ
-            comment = b"\xff\xfe\x00\x0a%08d" % i
+            jpeg, comment = jpegs[i % len(jpegs)], b"\xff\xfe\x00\x0a%08d" % i
             (folder / f"{split}/{i}.jpg").write_bytes(jpeg[:2] + comment + jpeg[2:])
         annotations = [
             {

@@ -178,30 +178,18 @@ class Bench:
         np.savez(weights := self.scratch / "yolo.npz", **arrays)
         checkpoint = ppyolo.import_weights(weights, YOLO, self.scratch / "yolo.safetensors")
         model = ppyolo.load(checkpoint).export("onnx", self.scratch / "yolo")
-        for name, nms in (("whole", True), ("bare", False)):
-            self.peer(
-                "export", 2, model=YOLO, weights=weights, out=self.scratch / f"yolo-{name}", nms=nms
-            )
-        ours = self.ours("pipeline", 2, family="ppyolo", model=model, picture=self.picture)
-        for title, theirs in {
-            "its oneDNN pipeline": lambda: self.peer(
-                "pipeline",
-                2,
-                model=YOLO,
-                exported=self.scratch / "yolo-whole",
-                picture=self.picture,
-            )["ms"],
-            "its graph on onnxruntime": self.ours(
-                "graph", 2, runtime="onnxruntime", path=self.scratch / "yolo-bare.onnx", size=608
-            ),
-        }.items():
-            compare(
-                f"PP-YOLO 608 to boxes, 2 threads / {title}",
-                "ms",
-                self.options.rounds,
-                ours,
-                theirs,
-            )
+        exported = self.scratch / "peer-yolo"
+        self.peer("export", 2, model=YOLO, weights=weights, out=exported, nms=True)
+        theirs = partial(
+            self.peer, "pipeline", 2, model=YOLO, exported=exported, picture=self.picture
+        )
+        compare(
+            "PP-YOLO 608 to boxes, 2 threads / its oneDNN pipeline",
+            "ms",
+            self.options.rounds,
+            self.ours("pipeline", 2, family="ppyolo", model=model, picture=self.picture),
+            lambda: theirs()["ms"],
+        )
 
 
 if __name__ == "__main__":

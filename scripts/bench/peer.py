@@ -189,10 +189,8 @@ def export(threads: int, model: str, weights: str, out: str, nms: bool) -> Resul
 
         # The same steps as its own, which expects three results where Matrix NMS gives two.
         def finish(*outputs: Any) -> tuple[Any, Any, None]:
-            first, second = decode(*outputs)
-            if nms:
-                first, second = suppress(first, second, 80)[:2]
-            return first, second, None
+            rows, counts = suppress(*decode(*outputs), 80)[:2]
+            return rows, counts, None
 
         network.post_process = finish
     shapes = {"image": [1, 3, size, size], "im_shape": [1, 2], "scale_factor": [1, 2]}
@@ -200,10 +198,6 @@ def export(threads: int, model: str, weights: str, out: str, nms: bool) -> Resul
         shapes = {name: shapes[name] for name in (("image", "scale_factor") if nms else ("image",))}
     inputs = [{name: paddle.static.InputSpec(shape, name=name) for name, shape in shapes.items()}]
     paddle.jit.save(paddle.jit.to_static(network, inputs, full_graph=True), out, inputs)
-    if not nms and model.startswith("ppyolo"):
-        import paddle2onnx
-
-        paddle2onnx.export(f"{out}.pdmodel", f"{out}.pdiparams", f"{out}.onnx", opset_version=19)
     return {}
 
 
