@@ -27,5 +27,5 @@ def recall(x: Tensor) -> Recipe:
     """Gives the values of `x` later, and holds on to them only if they cannot be made again."""
     if recipe := getattr(x, "recipe", None):
         return recipe
-    twin = x.detach()
+    twin = x if x.stop_gradient else x.detach()  # inference has no graph to let go of
     return lambda: view(twin)
