@@ -1,6 +1,5 @@
 """Timing a folder of exported children. This runs on a board, and needs no Paddle."""
 
-import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,8 +8,7 @@ import numpy as np
 from picodet.nas.space import Child
 from ppcommon.errors import UserError
 from ppcommon.progress import bar
-from ppcommon.runtime.exports import find_export, open_export
-from ppcommon.runtime.self_test import pattern
+from ppcommon.runtime.exports import find_export, open_export, seconds_of
 from ppcommon.runtime.timing import cpu_name
 from ppcommon.text import read_json
 
@@ -53,15 +51,8 @@ def measure_latency(folder: Path, threads: int = 1, runtime: str | None = None) 
         runtime = networks[0].runtime
     if not networks:
         raise UserError(f"{folder / INDEX} lists no models.")
-    seconds = np.zeros((len(probes), _ROUNDS, _RUNS))
-    for turn in bar("timing", _ROUNDS, iterable=range(_ROUNDS), unit="round"):
-        for index, network in enumerate(networks):
-            pixels = pattern(network.manifest.card.size)[None]
-            for run in range(_RUNS):
-                began = time.perf_counter()
-                network(pixels)
-                seconds[index, turn, run] = time.perf_counter() - began
-    rounds = seconds.min(axis=2)
+    turns = bar("timing", _ROUNDS, iterable=range(_ROUNDS), unit="round")
+    rounds = np.array([[seconds_of(network, _RUNS) for network in networks] for _ in turns]).T
     # The machine's speed drifts, so each time is first taken relative to its round's.
     pace = np.median(rounds / np.median(rounds, axis=1, keepdims=True), axis=0)
     times = 1000 * np.median(rounds / pace, axis=1)
