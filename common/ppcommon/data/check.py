@@ -88,15 +88,11 @@ class Check:
     def sheet(self) -> Array:
         """Sixteen pictures from across the data set with their boxes, as BGR."""
         samples = self._samples()
-        chosen = np.unique(np.linspace(0, len(samples) - 1, 16).astype(int))
-        small = map_ahead(_thumbnail, (samples[index] for index in chosen), cores(), 16)
+        chosen = [samples[i] for i in np.unique(np.linspace(0, len(samples) - 1, 16).astype(int))]
         pictures = []
-        for index, picture in zip(chosen, small, strict=True):
-            objects = samples[index].objects
-            boxes, ids = (
-                objects["box"] * (_THUMBNAIL / max(samples[index].size)),
-                objects["class_id"],
-            )
+        for sample, picture in zip(chosen, map_ahead(_thumbnail, chosen, cores(), 16), strict=True):
+            boxes = sample.objects["box"] * (_THUMBNAIL / max(sample.size))
+            ids = sample.objects["class_id"]
             pictures.append(draw_boxes(picture, boxes, ids, [self.data.classes[i] for i in ids]))
         return sheet(pictures)
 

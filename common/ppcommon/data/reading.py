@@ -17,9 +17,8 @@ from ppcommon.progress import bar
 from ppcommon.runtime.pictures import SUFFIXES, Header, read_header, read_picture
 
 MAX_CLASSES = 10_000
-_BAD_NAME = re.compile(
-    r"^$|[\x00-\x1f\x7f-\x9f]"
-)  # these would break files of names, and terminals
+# These would break files of names, and terminals.
+_BAD_NAME = re.compile(r"^$|[\x00-\x1f\x7f-\x9f]")
 
 
 def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
