@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppcommon.arrays import Weights
-from ppcommon.renaming import MOBILENET_V3, Rule, renamed
+from ppcommon.weights.renaming import MOBILENET_V3, Rule, renamed
 
 _NOT_WEIGHTS = (
     r"\.scale_reg$|distribution_project|_list\.|\.num_batches_tracked$|^backbone\.blocks\.6\."

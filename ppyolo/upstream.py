@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppcommon.arrays import Weights
-from ppcommon.renaming import MOBILENET_V3, Rule, renamed
+from ppcommon.weights.renaming import MOBILENET_V3, Rule, renamed
 
 _RESNET: list[Rule] = [
     (r"^backbone\.conv1\.conv1_(\d)\.", lambda m: f"backbone.stem.{int(m[1]) - 1}."),

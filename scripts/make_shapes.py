@@ -11,7 +11,7 @@ from numpy.random import Generator
 from ppcommon.arrays import Array
 from ppcommon.files import write_json
 from ppcommon.ops.nms import overlaps
-from ppcommon.runtime.pictures import write_picture
+from ppcommon.runtime.media.pictures import write_picture
 
 CORNERS = {"triangle": 3, "square": 4, "disc": 48}
 HEIGHT, WIDTH = 300, 360

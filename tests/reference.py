@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import paddle
 
-from ppcommon.engine.importing import converted
 from ppcommon.layers.model import PIXEL_MEAN, PIXEL_STD, Targets
 from ppcommon.ops import maps
 from ppcommon.ops.nms import suppress
+from ppcommon.weights.importing import converted
 from tests.oracle.weights import make_input, make_weights
 
 BROWN_BEAR = 294

@@ -7,9 +7,9 @@ from ppcommon.errors import UserError, require
 from ppcommon.files import PathLike, fresh_folder
 
 if TYPE_CHECKING:
-    from picodet.nas.latency import LatencyTable
-    from picodet.nas.pretraining import Pretrained
+    from picodet.nas.latency.table import LatencyTable
     from picodet.nas.search import Found
+    from picodet.pretraining.job import Pretrained
 
 
 def search(data: PathLike, budget: str | None = None, **options: Any) -> "Found":
@@ -36,9 +36,9 @@ def probes(
     if precision not in ("fp32", "fp16"):
         raise UserError(f"Probes come in fp32 or fp16, not {precision}.")
     require("cpu", "paddle", "numba")
-    from picodet.nas.probes import layout_for, spread_over, write_probes
+    from picodet.nas.latency.probes import layout_for, spread_over, write_probes
     from picodet.nas.settings import SearchSettings
-    from ppcommon.api.options import checked
+    from ppcommon.options import checked
 
     layout = layout_for(data, checked(SearchSettings, options))
     folder = fresh_folder(Path("runs/probes")) if out is None else Path(out)
@@ -48,7 +48,7 @@ def probes(
 
 def latency(folder: PathLike, threads: int = 1, runtime: str | None = None) -> "LatencyTable":
     """Time the models that `probes` wrote, or a search's finalists. This needs no Paddle."""
-    from picodet.nas.latency import measure_latency
+    from picodet.nas.latency.table import measure_latency
 
     return measure_latency(Path(folder), threads, runtime)
 
@@ -56,6 +56,6 @@ def latency(folder: PathLike, threads: int = 1, runtime: str | None = None) -> "
 def pretrain(data: PathLike, model: PathLike | None = None, **options: Any) -> "Pretrained":
     """Train a model's backbone as a classifier, on folders named by class. The options are `train`'s."""
     require("cpu", "paddle", "numba")
-    from picodet.nas.pretraining import pretrain
+    from picodet.pretraining.job import pretrain
 
     return pretrain(Path(data), {"model": model, **options})

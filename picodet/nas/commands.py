@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from picodet.nas import calls
-from picodet.nas.latency import INDEX
+from picodet.nas.latency.table import INDEX
 from ppcommon.api.calls import Calls
 from ppcommon.cli.output import percent, refuse_overwriting, table
 from ppcommon.cli.train_command import print_next_steps, with_parsed_settings

@@ -4,18 +4,18 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
-from picodet.nas.layout import Layout
-from picodet.nas.sandwich import shrunk
 from picodet.nas.space import Child
-from picodet.nas.supernet import Supernet
-from ppcommon.api.jobs import Job
+from picodet.nas.supernet.layout import Layout
+from picodet.nas.supernet.network import Supernet
+from picodet.nas.supernet.sandwich import shrunk
 from ppcommon.config import Augment
 from ppcommon.data.loader import Batch, Loader
-from ppcommon.engine.checkpoint import Checkpoint
-from ppcommon.engine.coco_metrics import coco_metrics
-from ppcommon.engine.evaluation import detect_all
-from ppcommon.engine.network import PaddleNetwork
+from ppcommon.evaluation.coco_metrics import coco_metrics
+from ppcommon.evaluation.detecting import detect_all
+from ppcommon.layers.network import PaddleNetwork
 from ppcommon.runtime.pipeline import Pipeline
+from ppcommon.training.job import Job
+from ppcommon.weights.checkpoint import Checkpoint
 
 _BATCH, _CALIBRATION_BATCHES = 16, 3
 _AS_THEY_ARE = Augment(distort=False, crop=0.0, flip=False, size_range=(0, 0))

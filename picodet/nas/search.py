@@ -14,26 +14,26 @@ import numpy as np
 from picodet.family import FAMILY
 from picodet.nas.budget import Budget
 from picodet.nas.candidates import Candidate, plot
-from picodet.nas.costs import Costs, measure_here
 from picodet.nas.evolution import Affordable, explore
-from picodet.nas.latency import LatencyTable
-from picodet.nas.layout import Layout
+from picodet.nas.latency.costs import Costs, measure_here
+from picodet.nas.latency.table import LatencyTable
 from picodet.nas.scoring import Scorer
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Child, Space
 from picodet.nas.stages import TIME_SHARES, Stages
-from ppcommon.api.jobs import Job, detection_job
-from ppcommon.api.options import checked
-from ppcommon.api.settings import refuse_changes, resumed_settings
-from ppcommon.api.training import Run, threads_for
+from picodet.nas.supernet.layout import Layout
 from ppcommon.config_files import write_config
-from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
-from ppcommon.engine.devices import Devices, compute_threads, join_devices
-from ppcommon.engine.run_folder import open_run
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike, atomic, write_json
+from ppcommon.options import checked
 from ppcommon.progress import bar, log
 from ppcommon.text import read_json
+from ppcommon.training.devices import Devices, compute_threads, join_devices
+from ppcommon.training.job import Job, detection_job
+from ppcommon.training.run import Run, threads_for
+from ppcommon.training.run_folder import open_run
+from ppcommon.training.settings import refuse_changes, resumed_settings
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 
 _SETTINGS = "search.json"
 _CHOOSING_SHARE, _MOST_CHOOSING = 0.2, 500  # of the training pictures

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ppcommon.api.settings import TrainSettings
 from ppcommon.config import Count
+from ppcommon.training.settings import TrainSettings
 
 
 @dataclass(frozen=True)

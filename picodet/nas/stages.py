@@ -8,17 +8,17 @@ from pathlib import Path
 import paddle
 
 from picodet.family import FAMILY
-from picodet.nas.layout import Layout
-from picodet.nas.sandwich import SandwichStepper
 from picodet.nas.settings import SearchSettings
-from picodet.nas.widening import widened
-from ppcommon.api.jobs import Job
-from ppcommon.api.settings import TrainSettings
-from ppcommon.api.training import Run, plan_for, train
+from picodet.nas.supernet.layout import Layout
+from picodet.nas.supernet.sandwich import SandwichStepper
+from picodet.nas.supernet.widening import widened
 from ppcommon.data.loader import Loader
-from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
-from ppcommon.engine.devices import Devices
-from ppcommon.engine.starting import start_from
+from ppcommon.training.devices import Devices
+from ppcommon.training.job import Job
+from ppcommon.training.run import Run, plan_for, train
+from ppcommon.training.settings import TrainSettings
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.weights.starting import start_from
 
 # Of `--minutes`. The supernet's step is about five of a detector's.
 TIME_SHARES = {"detector": 0.2, "supernet": 0.45, "candidates": 0.15, "finetune": 0.2}

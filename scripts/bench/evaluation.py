@@ -17,7 +17,7 @@ from pycocotools.cocoeval import COCOeval
 
 import picodet
 from ppcommon.data.reading import read_dataset
-from ppcommon.engine.scoring import Evaluation
+from ppcommon.evaluation.scoring import Evaluation
 
 
 def seconds(work: Callable[[], object]) -> float:

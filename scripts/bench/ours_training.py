@@ -17,11 +17,11 @@ from harness import Result, differentiate, milliseconds, serve
 
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
-from ppcommon.engine.importing import converted
-from ppcommon.engine.pdparams import read_arrays
-from ppcommon.engine.stepper import Stepper
 from ppcommon.layers.model import Targets
 from ppcommon.ops.cpu import jit
+from ppcommon.training.stepper import Stepper
+from ppcommon.weights.importing import converted
+from ppcommon.weights.pdparams import read_arrays
 from ppyolo.targets import positives
 
 

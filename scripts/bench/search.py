@@ -10,18 +10,18 @@ import msgspec
 import numpy as np
 
 import picodet
-from picodet.nas.latency import LatencyTable
-from picodet.nas.layout import Layout
-from picodet.nas.predictor import LatencyPredictor
-from picodet.nas.probes import layout_for, spread_over, write_probes
+from picodet.nas.latency.predictor import LatencyPredictor
+from picodet.nas.latency.probes import layout_for, spread_over, write_probes
+from picodet.nas.latency.table import LatencyTable
 from picodet.nas.scoring import Scorer
 from picodet.nas.search import with_choosing_pictures
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Child
-from ppcommon.api.jobs import detection_job
-from ppcommon.engine.checkpoint import read_checkpoint, save_checkpoint
+from picodet.nas.supernet.layout import Layout
 from ppcommon.files import write_json
 from ppcommon.text import read_json
+from ppcommon.training.job import detection_job
+from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 
 UNSEEN = 20
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from harness import arguments, compare, measure
 
-from ppcommon.runtime.pictures import write_picture
+from ppcommon.runtime.media.pictures import write_picture
 from ppcommon.runtime.timing import textured_picture
 
 SMALL, LARGE, YOLO = "picodet-s-320", "picodet-l-640", "ppyolo-r50vd-dcn-320"

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from picodet.family import FAMILY
-from ppcommon.engine.download import download_from_hub
-from ppcommon.engine.starting import start_from, starting_point
+from ppcommon.weights.download import download_from_hub
+from ppcommon.weights.starting import start_from, starting_point
 from tests.reference import (
     BROWN_BEAR,
     assert_same_rows,

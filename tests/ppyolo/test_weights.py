@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import ppyolo
-from ppcommon.engine.download import download_from_hub
-from ppcommon.engine.starting import start_from, starting_point
+from ppcommon.weights.download import download_from_hub
+from ppcommon.weights.starting import start_from, starting_point
 from ppyolo.anchors import coverage, fit_to_data
 from tests.reference import BROWN_BEAR, backbone_features
 from tests.samples import save_text

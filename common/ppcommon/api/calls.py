@@ -12,8 +12,8 @@ from ppcommon.files import PathLike
 
 if TYPE_CHECKING:
     from ppcommon.api.detector import Detector
-    from ppcommon.api.training import Run
     from ppcommon.data.check import Check
+    from ppcommon.training.run import Run
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Calls:
     def train(self, data: PathLike, model: PathLike | None = None, **options: Any) -> "Run":
         """Train on a data set's folder or annotation file. The options are `TrainSettings`'s."""
         require("cpu", "paddle", "numba")
-        from ppcommon.api.jobs import detection_job
-        from ppcommon.api.training import train
+        from ppcommon.training.job import detection_job
+        from ppcommon.training.run import train
 
         job = partial(detection_job, self.family, data)
         return train(self.family, job, {"model": model, **options})
@@ -52,9 +52,9 @@ class Calls:
     ) -> Path:
         """Make a checkpoint of a PaddleDetection `.pdparams`. `classes` may be a file of names."""
         from ppcommon.data.labels import class_names
-        from ppcommon.engine.checkpoint import save_checkpoint
-        from ppcommon.engine.importing import import_official
-        from ppcommon.engine.pdparams import read_arrays
+        from ppcommon.weights.checkpoint import save_checkpoint
+        from ppcommon.weights.importing import import_official
+        from ppcommon.weights.pdparams import read_arrays
 
         if Path(out).suffix != ".safetensors":
             raise UserError(f"A checkpoint's name ends in .safetensors, unlike {out}.")

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from ppcommon.errors import UserError, suggestion
+from ppcommon.export.options import ExportOptions
 from ppcommon.files import PathLike
+from ppcommon.options import checked
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
+from ppcommon.runtime.media.sources import expand
 from ppcommon.runtime.pipeline import Pipeline, Selection
-from ppcommon.runtime.sources import expand
 from ppcommon.runtime.streaming import Source, Stream
 
 if TYPE_CHECKING:
-    from ppcommon.engine.scoring import Evaluation
+    from ppcommon.evaluation.scoring import Evaluation
     from ppcommon.layers.model import Model
 
 _SMALLEST_TILE = 64
@@ -85,9 +87,9 @@ class Detector:
         self, data: PathLike, split: str | None = None, images: PathLike | None = None
     ) -> "Evaluation":
         """Scores on a data set's `val` split, else its `test`, else all of it."""
-        from ppcommon.api.evaluating import evaluate
+        from ppcommon.evaluation.job import evaluate
 
-        return evaluate(self, data, split, images)
+        return evaluate(self.pipeline, data, split, images, self.threads)
 
     def export(
         self, format: str, out: PathLike | None = None, data: PathLike | None = None, **options: Any
@@ -96,9 +98,12 @@ class Detector:
 
         The options are `ExportOptions`'s, such as `precision`, `batch` and `nms`.
         """
-        from ppcommon.api.exporting import export
+        if self.model is None:
+            raise UserError("This is already an export. Export from its checkpoint.")
+        from ppcommon.export.job import export
 
-        return export(self, format, out, data, options)
+        wanted = checked(ExportOptions, options)
+        return export(self.model, self.pipeline, format, out, data, wanted, self.threads)
 
     def _stream(
         self,

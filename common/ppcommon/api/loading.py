@@ -5,13 +5,13 @@ from pathlib import Path
 
 from ppcommon.api.detector import Detector
 from ppcommon.config_files import shipped
-from ppcommon.engine.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.errors import UserError, require, suggestion
 from ppcommon.family import Family
 from ppcommon.files import PathLike
 from ppcommon.runtime.exports import find_export, open_export
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.threads import cores
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 
 
 def load(
@@ -54,8 +54,8 @@ def from_checkpoint(
     family: Family, checkpoint: Checkpoint, source: PathLike, threads: int, device: str | None
 ) -> Detector:
     require("cpu", "paddle", "numba")
-    from ppcommon.engine.devices import select_device
-    from ppcommon.engine.network import PaddleNetwork
+    from ppcommon.layers.network import PaddleNetwork
+    from ppcommon.training.devices import select_device
 
     if checkpoint.backbone_only:
         raise UserError(f"{source} holds only a backbone. Train a detector from it with --weights.")
@@ -64,7 +64,8 @@ def from_checkpoint(
     network.assign(checkpoint.weights, str(source))
     network.eval()
     return Detector(
-        Pipeline(checkpoint.card, PaddleNetwork(network, threads)),
+        # Paddle's cost for each call is worth sharing; the runtimes have next to none.
+        Pipeline(checkpoint.card, PaddleNetwork(network, threads), batch=8),
         "paddle",
         "fp32",
         threads,
@@ -77,7 +78,7 @@ def _checkpoint(family: Family, model: PathLike) -> Checkpoint:
     if str(model) in shipped():
         config = family.config(model)
         require("cpu", "paddle", "numba")
-        from ppcommon.engine.starting import starting_point
+        from ppcommon.weights.starting import starting_point
 
         official = starting_point("official", family, str(model), config)
         assert official is not None

@@ -10,7 +10,7 @@ from ppcommon.api.calls import Calls
 from ppcommon.cli.output import refuse_overwriting, table
 from ppcommon.errors import UserError
 from ppcommon.files import write_json
-from ppcommon.runtime.pictures import write_picture
+from ppcommon.runtime.media.pictures import write_picture
 from ppcommon.runtime.timing import STAGES, cpu_name, textured_picture, time_stages
 
 

@@ -4,7 +4,7 @@ from ppcommon.api.calls import Calls
 from ppcommon.cli.output import output_folder, refuse_overwriting, table
 from ppcommon.data.check import problem_lines
 from ppcommon.files import write_json
-from ppcommon.runtime.pictures import write_picture
+from ppcommon.runtime.media.pictures import write_picture
 
 
 def run(

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from ppcommon.api.calls import Calls
-from ppcommon.api.evaluating import evaluate_split
-from ppcommon.api.splits import evaluation_split
 from ppcommon.cli.output import output_folder, percent, refuse_overwriting, table
 from ppcommon.data.check import announce
 from ppcommon.data.reading import read_dataset
-from ppcommon.engine.report import write_report
+from ppcommon.data.splits import evaluation_split
+from ppcommon.evaluation.job import evaluate_split
+from ppcommon.evaluation.report import write_report
 from ppcommon.files import write_json
 
 _OVERALL = (
@@ -34,7 +34,9 @@ def run(
     dataset = read_dataset(data, images)
     refuse_overwriting([json, detections], [model, *dataset.label_files])
     announce(dataset)
-    result = evaluate_split(detector, evaluation_split(dataset, split, detector.card))
+    result = evaluate_split(
+        detector.pipeline, evaluation_split(dataset, split, detector.card), detector.threads
+    )
     folder = output_folder(out, "eval", needed=not (json or detections))
     for path in filter(None, [json, folder and folder / "figures.json"]):
         write_json(path, result.figures)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike, fresh_folder
-from ppcommon.runtime.sources import mark_as_output
+from ppcommon.runtime.media.sources import mark_as_output
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:

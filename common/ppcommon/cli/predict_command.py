@@ -10,7 +10,7 @@ from ppcommon.cli.output import output_folder, refuse_overwriting
 from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.runtime.detections import Detections
-from ppcommon.runtime.sources import expand
+from ppcommon.runtime.media.sources import expand
 from ppcommon.runtime.writers import LABEL_WRITERS, OutputFolder, drawing_writer, json_writer
 
 

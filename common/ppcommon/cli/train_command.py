@@ -8,7 +8,7 @@ from ppcommon.cli.output import percent
 from ppcommon.text import parse_yaml
 
 if TYPE_CHECKING:
-    from ppcommon.api.training import Run
+    from ppcommon.training.run import Run
 
 
 def run(calls: Calls, data: str, **options: Any) -> None:

@@ -11,7 +11,7 @@ from ppcommon.arrays import Array, Size
 from ppcommon.config import Augment
 from ppcommon.data.colour import distort
 from ppcommon.data.dataset import Sample
-from ppcommon.data.geometry import centred_in, draw_window
+from ppcommon.data.windows import centred_in, draw_window
 
 _EXPAND_FILL = (104, 116, 124)  # the mean pixel, as BGR
 

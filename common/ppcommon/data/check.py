@@ -15,8 +15,8 @@ from ppcommon.data.dataset import Dataset, Problem, Sample, resized_objects
 from ppcommon.data.reading import unreadable
 from ppcommon.errors import UserError
 from ppcommon.progress import bar, log
-from ppcommon.runtime.drawing import draw_boxes, fit, sheet
-from ppcommon.runtime.pictures import read_picture
+from ppcommon.runtime.media.drawing import draw_boxes, fit, sheet
+from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.threads import cores, map_ahead
 
 SMALL_OBJECT = 8  # pixels after resizing: the finest stride

@@ -19,7 +19,7 @@ from ppcommon.arrays import Array, Size
 from ppcommon.config import Augment
 from ppcommon.data.augment import Example, augmented
 from ppcommon.data.dataset import Sample
-from ppcommon.runtime.pictures import read_picture
+from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.threads import map_ahead
 
 _INTERPOLATIONS = (

@@ -14,7 +14,7 @@ from ppcommon.data.repair import objects_of
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike
 from ppcommon.progress import bar
-from ppcommon.runtime.pictures import SUFFIXES, Header, read_header, read_picture
+from ppcommon.runtime.media.pictures import SUFFIXES, Header, read_header, read_picture
 
 MAX_CLASSES = 10_000
 # These would break files of names, and terminals.

@@ -7,7 +7,7 @@ import numpy as np
 from ppcommon.arrays import Array, Size
 from ppcommon.data.dataset import OBJECT, Problem
 from ppcommon.data.labels import Entry
-from ppcommon.runtime.pictures import Header
+from ppcommon.runtime.media.pictures import Header
 
 Box = tuple[float, float, float, float]
 Report = Callable[[str, str], None]

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from ppcommon.arrays import Array, Size
-from ppcommon.runtime.drawing import draw_boxes
-from ppcommon.runtime.pictures import read_picture
+from ppcommon.runtime.media.drawing import draw_boxes
+from ppcommon.runtime.media.pictures import read_picture
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,7 @@ class Pipeline:
     card: Card
     network: Network
     nms_inside: bool = False  # the network's outputs are already suppressed
+    batch: int = 1  # pictures that the network is best given at once
 
     def preprocess(self, picture: Array) -> Array:
         """Stretch a BGR picture to the input's size, as RGB."""

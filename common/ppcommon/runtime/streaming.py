@@ -11,10 +11,10 @@ from ppcommon.arrays import Array, Size
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike
 from ppcommon.runtime.detections import Detections
-from ppcommon.runtime.pictures import as_picture, read_picture
+from ppcommon.runtime.media.pictures import as_picture, read_picture
+from ppcommon.runtime.media.video import Video, is_video
 from ppcommon.runtime.pipeline import Pipeline, Selection
 from ppcommon.runtime.tiling import detect_tiled
-from ppcommon.runtime.video import Video, is_video
 from ppcommon.threads import map_ahead
 
 Source = PathLike | Array | Image.Image

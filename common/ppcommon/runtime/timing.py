@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ppcommon.runtime.pictures import read_picture
+from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.runtime.pipeline import Pipeline, Selection
 
 STAGES = ("decoding", "preprocessing", "network", "postprocessing", "total")

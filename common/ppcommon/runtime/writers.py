@@ -16,9 +16,9 @@ from ppcommon.errors import UserError
 from ppcommon.files import atomic
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
-from ppcommon.runtime.pictures import write_picture
-from ppcommon.runtime.sources import OUTPUT_MARKER
-from ppcommon.runtime.video import is_camera
+from ppcommon.runtime.media.pictures import write_picture
+from ppcommon.runtime.media.sources import OUTPUT_MARKER
+from ppcommon.runtime.media.video import is_camera
 from ppcommon.threads import in_background
 
 Writer = Callable[[Detections], None]

@@ -6,7 +6,7 @@ from PIL import Image
 
 import picodet
 from ppcommon.data.reading import read_dataset
-from ppcommon.runtime.pictures import read_picture
+from ppcommon.runtime.media.pictures import read_picture
 from tests.samples import objects_in, save_picture, save_text, voc_text
 
 BOX = [10, 20, 50, 60]

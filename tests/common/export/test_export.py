@@ -10,10 +10,10 @@ import pytest
 import picodet
 import ppyolo
 from ppcommon.api.loading import from_checkpoint
-from ppcommon.engine.importing import import_official
 from ppcommon.errors import UserError
 from ppcommon.export.recorder import record
 from ppcommon.runtime.backends import lite_process
+from ppcommon.weights.importing import import_official
 from tests.reference import official_weights
 
 CASES = [

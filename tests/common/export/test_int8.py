@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import picodet
-from ppcommon.api import quantising
-from ppcommon.api.splits import calibration_and_test
 from ppcommon.data.reading import read_dataset
+from ppcommon.data.splits import calibration_and_test
 from ppcommon.errors import UserError
+from ppcommon.export.int8 import job as quantising
 from ppcommon.export.int8.probe import values_of
 from ppcommon.export.int8.ranges import calibrate, equalise
 from ppcommon.export.int8.scheme import Grid, Int8
 from ppcommon.export.int8.tuning import tune
 from ppcommon.export.recorder import record
-from ppcommon.runtime.pictures import read_picture
+from ppcommon.runtime.media.pictures import read_picture
 
 
 @pytest.fixture(scope="module")

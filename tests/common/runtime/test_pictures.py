@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 
 from ppcommon.errors import UserError
-from ppcommon.runtime import pictures
-from ppcommon.runtime.drawing import draw_boxes
-from ppcommon.runtime.pictures import as_picture, read_picture
+from ppcommon.runtime.media import pictures
+from ppcommon.runtime.media.drawing import draw_boxes
+from ppcommon.runtime.media.pictures import as_picture, read_picture
 
 RGB = np.zeros((32, 48, 3), np.uint8)
 RGB[:, :16, 0] = RGB[:, 32:, 2] = 255

@@ -12,22 +12,22 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file
 
 import picodet
-from picodet.nas import probes
 from picodet.nas.budget import Budget
 from picodet.nas.candidates import Candidate, pareto_front
-from picodet.nas.costs import Costs
 from picodet.nas.evolution import Affordable, explore
-from picodet.nas.latency import LatencyTable, Probe
-from picodet.nas.layout import Layout
-from picodet.nas.predictor import LatencyPredictor
-from picodet.nas.sandwich import SandwichStepper
+from picodet.nas.latency import probes
+from picodet.nas.latency.costs import Costs
+from picodet.nas.latency.predictor import LatencyPredictor
+from picodet.nas.latency.table import LatencyTable, Probe
 from picodet.nas.scoring import Scorer
 from picodet.nas.search import _Search
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Space
-from ppcommon.engine.checkpoint import read_checkpoint
-from ppcommon.engine.devices import Devices
+from picodet.nas.supernet.layout import Layout
+from picodet.nas.supernet.sandwich import SandwichStepper
 from ppcommon.export.cost import cost_of
+from ppcommon.training.devices import Devices
+from ppcommon.weights.checkpoint import read_checkpoint
 from tests.samples import QUICK, QUICK_WORDS
 
 SPACE = Space.around(picodet.FAMILY.config("picodet-s-320"), "wide")

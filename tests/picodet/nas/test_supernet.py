@@ -8,17 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import picodet
-from picodet.nas.layout import Layout
-from picodet.nas.sandwich import SandwichStepper, shrunk
 from picodet.nas.space import Child, Space
-from picodet.nas.supernet import Supernet
-from picodet.nas.widening import widened
+from picodet.nas.supernet.layout import Layout
+from picodet.nas.supernet.network import Supernet
+from picodet.nas.supernet.sandwich import SandwichStepper, shrunk
+from picodet.nas.supernet.widening import widened
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
-from ppcommon.engine.devices import Devices
-from ppcommon.engine.plan import make_plan
 from ppcommon.export.cost import cost_of
 from ppcommon.layers.model import Targets
+from ppcommon.training.devices import Devices
+from ppcommon.training.plan import make_plan
 
 SETTINGS = {"backbone.scale": 0.5, "neck.width": 48, "size": "96x128"}
 seeds = st.integers(0, 2**32)

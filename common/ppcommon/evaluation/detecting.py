@@ -1,0 +1,44 @@
+"""Running a model over a split. Checkpoints and exports go through this alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ppcommon.arrays import Array
+from ppcommon.data.dataset import Sample, Split
+from ppcommon.progress import bar
+from ppcommon.runtime.media.pictures import read_picture
+from ppcommon.runtime.pipeline import Pipeline, Selection
+from ppcommon.threads import map_ahead
+
+# A picture's detections as rows of x1, y1, x2, y2, score and the model's class.
+Found = Array
+
+
+def detect_all(
+    pipeline: Pipeline, samples: Sequence[Sample], workers: int = 0, batch: int = 1
+) -> list[Found]:
+    def prepare(sample: Sample) -> Array:
+        return pipeline.preprocess(read_picture(sample.path, pipeline.card.size)[0])
+
+    inputs = map_ahead(prepare, samples, workers, ahead=2 * batch + workers)
+    found = []
+    with bar("evaluating", len(samples), unit="picture") as progress:
+        for start in range(0, len(samples), batch):
+            group = samples[start : start + batch]
+            outputs = pipeline.network(np.stack([next(inputs) for _ in group]))
+            for sample, boxes, scores in zip(group, *outputs, strict=True):
+                kept = pipeline.postprocess(
+                    boxes, scores, sample.size, Selection(pipeline.card.nms.score)
+                )
+                found.append(np.column_stack([kept.boxes, kept.scores, kept.class_ids]))
+            progress.update(len(group))
+    return found
+
+
+def in_classes_of(split: Split, classes: Sequence[str], found: list[Found]) -> list[Found]:
+    """Renumber the model's `classes` as the split's, by name. Classes it lacks are dropped."""
+    numbers = {name: index for index, name in enumerate(split.classes)}
+    table = np.array([numbers.get(name, -1) for name in classes])
+    renumbered = [np.column_stack([rows[:, :5], table[rows[:, 5].astype(int)]]) for rows in found]
+    return [rows[rows[:, 5] >= 0] for rows in renumbered]

@@ -1,0 +1,99 @@
+"""Detections against objects at IoU 0.5: what precision, recall and the best threshold come from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppcommon.arrays import Array
+from ppcommon.data.dataset import Split
+from ppcommon.evaluation.detecting import Found
+from ppcommon.ops.nms import overlaps
+
+MATCH_IOU = 0.5
+_THRESHOLDS = np.arange(5, 96) / 100
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Every detection that counts, best first, and the objects there were to find."""
+
+    scores: Array
+    classes: Array
+    pictures: Array
+    hits: Array  # whether it was the first to find its object
+    objects: Array  # per class
+
+    def counts(self, threshold: float) -> tuple[Array, Array]:
+        """Per class: detections above the threshold, and the hits among them."""
+        end = np.searchsorted(-self.scores, -threshold)
+        classes, length = self.classes[:end], len(self.objects)
+        return np.bincount(classes, minlength=length), np.bincount(classes, self.hits[:end], length)
+
+    def best_threshold(self) -> float | None:
+        """The middle one of the thresholds with the best F1, averaged over classes."""
+        if not self.hits[self.scores > _THRESHOLDS[0]].any():
+            return None
+        f1 = self.mean_f1()[1]
+        best = np.flatnonzero(f1 >= f1.max() - 1e-9)
+        return float(_THRESHOLDS[best[len(best) // 2]])
+
+    def mean_f1(self) -> tuple[Array, Array]:
+        present = self.objects > 0
+        values = [
+            (2 * hits / np.maximum(made + self.objects, 1))[present].mean()
+            for made, hits in map(self.counts, _THRESHOLDS)
+        ]
+        return _THRESHOLDS, np.array(values)
+
+    def curve(self, class_id: int) -> tuple[Array, Array]:
+        """Recall, and the best precision at that recall or beyond."""
+        found = np.cumsum(self.hits[self.classes == class_id])
+        precision = found / np.arange(1, len(found) + 1)
+        return found / max(self.objects[class_id], 1), np.maximum.accumulate(precision[::-1])[::-1]
+
+    def voc_ap50(self) -> float:
+        """The area under each class's curve, at every point, as VOC has it since 2010."""
+        curves = map(self.curve, np.flatnonzero(self.objects).tolist())
+        return float(
+            np.mean([np.diff(recall, prepend=0) @ precision for recall, precision in curves])
+        )
+
+
+def counted(objects: Array) -> Array:
+    return ~(objects["crowd"] | objects["difficult"])
+
+
+def excused(rows: Found, objects: Array) -> Array:
+    """The detections that lie on a difficult object, or mostly inside a crowd, of their class."""
+    others = objects[~counted(objects)]
+    boxes, regions = rows[:, :4], others["box"]
+    common = np.minimum(boxes[:, None, 2:], regions[:, 2:]) - np.maximum(
+        boxes[:, None, :2], regions[:, :2]
+    )
+    inside = (
+        common.clip(0).prod(axis=2) / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).clip(1e-9)[:, None]
+    )
+    overlap = np.where(others["crowd"], inside, overlaps(boxes, regions))
+    return ((overlap >= MATCH_IOU) & (rows[:, 5:] == others["class_id"])).any(axis=1)
+
+
+def match(split: Split, found: list[Found]) -> Matches:
+    """VOC's rule: a detection goes to the object of its class that it overlaps most."""
+    parts, objects = [], np.zeros(len(split.classes), int)
+    for picture, (sample, rows) in enumerate(zip(split.samples, found, strict=True)):
+        truth = sample.objects[counted(sample.objects)]
+        np.add.at(objects, truth["class_id"], 1)
+        hits = np.zeros(len(rows), bool)
+        if len(truth):
+            iou = overlaps(rows[:, :4], truth["box"]) * (rows[:, 5:] == truth["class_id"])
+            close = np.flatnonzero(iou.max(axis=1) >= MATCH_IOU)
+            hits[close[np.unique(iou[close].argmax(axis=1), return_index=True)[1]]] = True
+        table = np.column_stack([rows[:, 4:], np.full(len(rows), picture), hits])
+        parts.append(
+            table
+            if len(truth) == len(sample.objects)
+            else table[hits | ~excused(rows, sample.objects)]
+        )
+    table = np.concatenate(parts)
+    scores, classes, pictures, hits = table[np.argsort(-table[:, 0], kind="stable")].T
+    return Matches(scores, classes.astype(int), pictures.astype(int), hits > 0, objects)

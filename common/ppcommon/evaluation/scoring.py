@@ -1,0 +1,182 @@
+"""Everything that `eval` says about a model's detections on a split."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ppcommon.arrays import Array
+from ppcommon.data.dataset import Split
+from ppcommon.errors import UserError
+from ppcommon.evaluation.coco_metrics import coco_metrics, xywh
+from ppcommon.evaluation.detecting import Found, in_classes_of
+from ppcommon.evaluation.matching import MATCH_IOU, Matches, counted, excused, match
+from ppcommon.ops.nms import overlaps
+from ppcommon.runtime.card import Card
+
+_WORST = 12
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures are fractions. They are worked out when first asked for."""
+
+    split: Split
+    card: Card
+    raw: list[Found]  # in the model's own classes
+
+    def __repr__(self) -> str:
+        figures = f"ap={self.ap:.4f}, ap50={self.ap50:.4f}" if self.labelled else "unlabelled"
+        return f"Evaluation({figures}, pictures={len(self.raw)})"
+
+    @cached_property
+    def labelled(self) -> bool:
+        return any(counted(sample.objects).any() for sample in self.split.samples)
+
+    @property
+    def ap(self) -> float:
+        return self._coco[0]["AP"] or 0.0
+
+    @property
+    def ap50(self) -> float:
+        return self._coco[0]["AP50"] or 0.0
+
+    @cached_property
+    def threshold(self) -> float:
+        """The score threshold with the best F1."""
+        return self.matches.best_threshold() or self.card.threshold
+
+    @cached_property
+    def found(self) -> list[Found]:
+        if not self.labelled:
+            raise UserError(
+                "These pictures have no labels, so there are detections but no figures."
+            )
+        return in_classes_of(self.split, self.card.classes, self.raw)
+
+    @cached_property
+    def matches(self) -> Matches:
+        return match(self.split, self.found)
+
+    @cached_property
+    def _coco(self) -> tuple[dict[str, float | None], list[dict[str, float | None]]]:
+        return coco_metrics(self.split, self.found, self.card.nms.max_detections)
+
+    def per_class(self) -> list[dict[str, Any]]:
+        """Precision, recall and F1 are at the best threshold."""
+        columns = (
+            self.split.classes,
+            self._coco[1],
+            self.matches.objects,
+            *self.matches.counts(self.threshold),
+        )
+        return [
+            {
+                "name": name,
+                "objects": int(objects),
+                **figures,
+                "precision": float(hits / made) if made else None,
+                "recall": float(hits / objects) if objects else None,
+                "F1": float(2 * hits / (made + objects)) if objects else None,
+            }
+            for name, figures, objects, made, hits in zip(*columns, strict=True)
+        ]
+
+    def confusion(self) -> Array:
+        """[true class, predicted class] at the best threshold; the last index is "nothing"."""
+        nothing = len(self.split.classes)
+        table = np.zeros((nothing + 1, nothing + 1), np.int32)
+        for sample, rows in zip(self.split.samples, self.found, strict=True):
+            rows = rows[rows[:, 4] > self.threshold]
+            truth = sample.objects[counted(sample.objects)]
+            iou, free = overlaps(rows[:, :4], truth["box"]), np.ones(len(truth), bool)
+            for row, close, excuse in zip(rows, iou, excused(rows, sample.objects), strict=True):
+                # An object of the detection's own class comes before a closer one of another.
+                fit = (close + (truth["class_id"] == row[5])) * (close >= MATCH_IOU) * free
+                if fit.any():
+                    free[fit.argmax()] = False
+                    table[truth["class_id"][fit.argmax()], int(row[5])] += 1
+                elif not excuse:
+                    table[nothing, int(row[5])] += 1
+            np.add.at(table[:, nothing], truth["class_id"][free], 1)
+        return table
+
+    def worst(self) -> list[dict[str, Any]]:
+        """The pictures with the most misses and false alarms at the best threshold."""
+        samples, kept = self.split.samples, self.matches.scores > self.threshold
+        made, hits = (
+            np.bincount(self.matches.pictures[kept], w, len(samples))
+            for w in (None, self.matches.hits[kept])
+        )
+        missed = np.array([counted(sample.objects).sum() for sample in samples]) - hits
+        errors = missed + made - hits
+        return [
+            {
+                "index": int(i),
+                "source": samples[i].path,
+                "missed": int(missed[i]),
+                "false": int(made[i] - hits[i]),
+            }
+            for i in np.argsort(-errors, kind="stable")[:_WORST]
+            if errors[i]
+        ]
+
+    def precision_curves(self) -> dict[str, list[float]]:
+        """For each class with objects, precision at recall 0, 0.01, …, 1."""
+        curves = {}
+        for index in np.flatnonzero(self.matches.objects).tolist():
+            recall, precision = self.matches.curve(index)
+            at = np.searchsorted(recall, np.linspace(0, 1, 101) - 1e-9)
+            curves[self.split.classes[index]] = np.append(precision, 0)[at].round(4).tolist()
+        return curves
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """All of it, as `eval --json` writes it."""
+        cap = self.card.nms.max_detections
+        about = {
+            "model": self.card.model,
+            "split": self.split.name,
+            "pictures": len(self.raw),
+            "max_detections": cap,
+        }
+        if not self.labelled:
+            return about
+        table, names = self.confusion(), [*self.split.classes, None]
+        thresholds, f1 = self.matches.mean_f1()
+        return {
+            **self._coco[0],
+            "VOC_AP50": self.matches.voc_ap50(),
+            "threshold": self.threshold,
+            **about,
+            "classes": self.per_class(),
+            "confusion": [
+                {
+                    "true": names[true],
+                    "predicted": names[predicted],
+                    "count": int(table[true, predicted]),
+                }
+                for true, predicted in np.argwhere(table)
+            ],
+            "worst": self.worst(),
+            "precision_by_recall": self.precision_curves(),
+            "F1_by_threshold": np.column_stack([thresholds, f1.round(4)]).tolist(),
+        }
+
+    def coco_results(self) -> list[dict[str, Any]]:
+        """A COCO results list, in the data set's own ids, or else the model's."""
+        names = self.split.classes or self.card.classes
+        ids = self.split.category_ids or dict(
+            zip(self.card.classes, self.card.category_ids, strict=False)
+        )
+        if not self.split.category_ids and not ids.keys() >= set(names):
+            ids = {name: number for number, name in enumerate(names, 1)}
+        return [
+            {"image_id": sample.image_id, "category_id": ids[name], "bbox": box, "score": score}
+            for sample, rows in zip(self.split.samples, self.raw, strict=True)
+            for box, (score, label) in zip(
+                xywh(rows[:, :4]).tolist(), rows[:, 4:].tolist(), strict=True
+            )
+            if (name := self.card.classes[int(label)]) in ids
+        ]

@@ -1,0 +1,1 @@
+"""A training run: its job, plan, steps and records."""

@@ -1,0 +1,131 @@
+"""Setting up a training run from its settings."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import paddle
+
+from ppcommon.config_files import write_config
+from ppcommon.data.loader import Loader
+from ppcommon.family import Family
+from ppcommon.options import checked
+from ppcommon.progress import log
+from ppcommon.threads import cores
+from ppcommon.training.devices import Devices, compute_threads, join_devices
+from ppcommon.training.history import Epoch
+from ppcommon.training.job import Job
+from ppcommon.training.plan import Plan, make_plan
+from ppcommon.training.run_folder import RunFolder, open_run
+from ppcommon.training.settings import TrainSettings, refuse_changes, resumed_settings
+from ppcommon.training.trainer import Trainer
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.weights.starting import start_from
+
+# Given the settings, and the last checkpoint of a run that resumes.
+JobMaker = Callable[[TrainSettings, Checkpoint | None], Job]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished training run."""
+
+    folder: Path
+    best: Path
+    last: Path
+    ap: float  # of `best`, as a fraction
+    ap50: float
+    history: list[Epoch]
+    writer: bool = True  # False in all but one process of a run on several devices
+
+
+def train(
+    family: Family, make_job: JobMaker, options: Mapping[str, Any], command: str = "train"
+) -> Run:
+    settings = checked(TrainSettings, options)
+    devices = join_devices(settings.device)
+    with open_run(command, "last.safetensors", settings.out, settings.resume, devices) as folder:
+        last = None
+        if settings.resume and folder.last.exists():
+            last = read_checkpoint(folder.last, family, with_trainer=True)
+            settings = resumed_settings(TrainSettings, options, last.trainer_state["settings"])
+        trainer = _set_up(make_job(settings, last), settings, devices, folder, last)
+        with compute_threads(trainer.threads):
+            trainer.run(settings.patience, settings.minutes)
+    best, epochs = trainer.history.best(), trainer.history.epochs
+    assert best is not None  # every way out of the epochs follows an evaluation
+    scores = best.ap or 0.0, best.ap50 or 0.0
+    return Run(folder.path, folder.best, folder.last, *scores, epochs, devices.writes)
+
+
+def plan_for(job: Job, settings: TrainSettings, devices: Devices) -> Plan:
+    return make_plan(
+        getattr(job.config, settings.recipe),
+        len(job.training.samples),
+        len(job.validation.samples),
+        epochs=settings.epochs,
+        batch=settings.batch,
+        accumulate=settings.accumulate,
+        devices=devices.count,
+        from_scratch=job.weights == "none",
+    )
+
+
+def threads_for(settings: TrainSettings, devices: Devices) -> int:
+    return settings.threads or max(1, cores() // devices.on_this_machine)
+
+
+def _set_up(
+    job: Job, settings: TrainSettings, devices: Devices, folder: RunFolder, last: Checkpoint | None
+) -> Trainer:
+    plan, classes = plan_for(job, settings, devices), job.card.classes
+    shape = job.outline() | {"total batch": plan.total_batch}
+    if last:
+        refuse_changes(last.trainer_state["shape"], shape, folder.path)
+
+    paddle.seed(settings.seed)
+    model, averaged = (job.build(job.config, len(classes)) for _ in range(2))
+    if job.start:
+        start_from(model, classes, job.start, job.weights)
+    stepper = job.stepper(model, averaged, plan, devices, settings.amp and devices.gpu)
+    threads = threads_for(settings, devices)
+    loader = Loader(
+        job.training.samples,
+        getattr(job.config, settings.recipe).augment,
+        job.config.size,
+        plan.batch,
+        settings.seed,
+        _workers(settings, devices, threads),
+        devices.rank,
+        devices.count,
+        plan.accumulate,
+        settings.cache * 2**20,
+    )
+    notes = {"settings": asdict(settings) | {"weights": job.weights}, "shape": shape}
+    trainer = Trainer(stepper, loader, job.validation, job.card, job.config, folder, threads, notes)
+    if last:
+        trainer.resume(last)
+        log.info("Resuming after epoch %d.", len(trainer.history.epochs))
+    elif devices.writes:
+        write_config(job.config, folder.path / "config.yml")
+    _announce(job, plan, folder)
+    return trainer
+
+
+def _workers(settings: TrainSettings, devices: Devices, threads: int) -> int:
+    if settings.workers is not None:
+        return settings.workers
+    # A CPU needs about one loader thread for every eight that train; a GPU takes all it can get.
+    return min(threads, 8) if devices.gpu else (threads + 6) // 8
+
+
+def _announce(job: Job, plan: Plan, folder: RunFolder) -> None:
+    pictures = len(job.training.samples), len(job.validation.samples)
+    log.info(
+        "Training %s on %d pictures, scored on %d ('%s'), into %s.\n"
+        "%d epochs of %d steps; batch %d; %s at rate %.3g after %d steps of warm-up.",
+        *(job.card.model, *pictures, job.validation.name, folder.path),
+        *(plan.epochs, plan.steps_per_epoch, plan.total_batch, plan.recipe.optimiser),
+        *(plan.peak_rate, plan.warmup_steps),
+    )

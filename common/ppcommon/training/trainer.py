@@ -1,0 +1,139 @@
+"""The epochs of a run: learn, evaluate, keep the best, save."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import paddle
+
+from ppcommon.arrays import Weights
+from ppcommon.config import Config
+from ppcommon.data.dataset import Split
+from ppcommon.data.loader import Batch, Loader
+from ppcommon.evaluation.coco_metrics import coco_metrics
+from ppcommon.evaluation.detecting import detect_all
+from ppcommon.evaluation.matching import match
+from ppcommon.layers.network import PaddleNetwork
+from ppcommon.progress import bar, log
+from ppcommon.runtime.card import Card
+from ppcommon.runtime.pipeline import Pipeline
+from ppcommon.training.history import Epoch, History
+from ppcommon.training.journal import Journal
+from ppcommon.training.run_folder import RunFolder
+from ppcommon.training.stepper import Stepper
+from ppcommon.weights.checkpoint import Checkpoint, save_checkpoint
+
+
+@dataclass
+class Trainer:
+    stepper: Stepper
+    loader: Loader
+    validation: Split
+    card: Card
+    config: Config
+    folder: RunFolder
+    threads: int
+    notes: dict[str, Any]  # stored with the run, for whoever resumes it
+    history: History = field(default_factory=History)
+    _waited: float = 0.0
+
+    def resume(self, last: Checkpoint) -> None:
+        self.stepper.restore(last.weights, last.trainer_arrays, last.trainer_state["stepper"])
+        self.history = History.from_rows(last.trainer_state["history"])
+        self.card = last.card
+        if self.stepper.devices.writes:
+            self._keep_if_best(last.weights)
+
+    def run(self, patience: int | None = None, minutes: float | None = None) -> None:
+        plan, devices = self.stepper.plan, self.stepper.devices
+        journal = Journal(self.folder.path)
+        deadline = time.monotonic() + 60 * (minutes or math.inf)
+        for number in range(len(self.history.epochs) + 1, plan.epochs + 1):
+            if patience and self.history.epochs_since_best() >= patience:
+                log.info("Stopping early: no better AP in %d epochs.", patience)
+                break
+            epoch = self._learn(number)
+            out_of_time = any(devices.gather(time.monotonic() + epoch.seconds > deadline))
+            if number % plan.evaluate_every == 0 or number == plan.epochs or out_of_time:
+                epoch = self._evaluate(epoch)
+            self.history.epochs.append(epoch)
+            log.info("%s", self.history.describe_last(plan.epochs))
+            if plan.recipe.ema_cycle and number % plan.recipe.ema_cycle == 0:
+                self.stepper.average.restart()
+            if devices.writes:
+                self._save()
+                journal.record(self.history)
+            if out_of_time and number < plan.epochs:
+                log.info("Stopping: another epoch would pass the time limit. --resume goes on.")
+                break
+        if devices.writes:
+            journal.record(self.history, final=True)
+
+    def _learn(self, number: int) -> Epoch:
+        stepper, plan = self.stepper, self.stepper.plan
+        # Seeded anew each epoch, so that a resumed run needs no generator's state.
+        seeds = np.random.SeedSequence([self.loader.seed, number, stepper.devices.rank])
+        paddle.seed(int(seeds.generate_state(1)[0]))
+        began, self._waited = time.perf_counter(), 0.0
+        batches = self._timed(self.loader.epoch(number, (number - 1) / plan.epochs))
+        sums: dict[str, float] = defaultdict(float)
+        applied = 0
+        with bar(f"epoch {number}/{plan.epochs}", plan.steps_per_epoch, unit="step") as progress:
+            for _ in range(plan.steps_per_epoch):
+                losses = stepper.step(islice(batches, plan.accumulate))
+                applied += bool(losses)
+                for name, value in losses.items():
+                    sums[name] += value
+                progress.set_postfix(
+                    loss=f"{sum(sums.values()) / max(applied, 1):.3f}", refresh=False
+                )
+                progress.update()
+        if applied < plan.steps_per_epoch:
+            log.warning("Skipped %d steps that were not finite.", plan.steps_per_epoch - applied)
+        seconds = time.perf_counter() - began
+        means = {name: total / applied for name, total in sums.items()}
+        pictures = plan.steps_per_epoch * plan.total_batch
+        return Epoch(number, means, plan.rate(stepper.steps - 1), pictures, seconds, self._waited)
+
+    def _timed(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        asked = time.perf_counter()
+        for batch in batches:
+            self._waited += time.perf_counter() - asked
+            if self.stepper.steps == 0 and self.stepper.devices.writes:
+                self.folder.show_batch(batch, self.card.classes)
+            yield batch
+            asked = time.perf_counter()
+
+    def _evaluate(self, epoch: Epoch) -> Epoch:
+        devices, samples = self.stepper.devices, self.validation.samples
+        pipeline = Pipeline(self.card, PaddleNetwork(self.stepper.averaged, self.threads))
+        mine = samples[devices.rank :: devices.count]
+        found = detect_all(pipeline, mine, self.loader.workers, min(self.loader.batch, 32))
+        if devices.count > 1:
+            shares = devices.gather([rows.tolist() for rows in found])
+            places = (divmod(index, devices.count) for index in range(len(samples)))
+            found = [np.reshape(shares[rank][place], (-1, 6)) for place, rank in places]
+        figures, _ = coco_metrics(self.validation, found, self.card.nms.max_detections)
+        threshold = match(self.validation, found).best_threshold()
+        self.card = replace(self.card, threshold=threshold or self.card.threshold)
+        return replace(epoch, ap=figures["AP"] or 0.0, ap50=figures["AP50"] or 0.0)
+
+    def _save(self) -> None:
+        """`last` goes first: if a kill comes in between, resuming writes `best` from it."""
+        arrays, numbers = self.stepper.state()
+        state = self.notes | {"stepper": numbers, "history": self.history.epochs}
+        weights = self.stepper.averaged.arrays()
+        last = Checkpoint(
+            self.card, self.config, weights, trainer_arrays=arrays, trainer_state=state
+        )
+        save_checkpoint(last, self.folder.last)
+        self._keep_if_best(weights)
+
+    def _keep_if_best(self, weights: Weights) -> None:
+        if self.history.best() is self.history.epochs[-1]:
+            save_checkpoint(Checkpoint(self.card, self.config, weights), self.folder.best)

@@ -1,0 +1,1 @@
+"""Checkpoints, downloads, importing and starting points."""

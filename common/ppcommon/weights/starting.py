@@ -1,0 +1,62 @@
+"""The weights that a training run starts from."""
+
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+from ppcommon.config import Config
+from ppcommon.errors import UserError
+from ppcommon.family import Family
+from ppcommon.layers.model import OUTPUTS, Model
+from ppcommon.progress import log
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.weights.download import download_from_hub, download_weights
+from ppcommon.weights.importing import import_official
+from ppcommon.weights.pdparams import read_arrays
+
+
+def starting_point(weights: str, family: Family, model: str, config: Config) -> Checkpoint | None:
+    """`official`, `imagenet`, `none`, a file, or `timm/NAME` on the Hugging Face Hub."""
+    if weights == "none":
+        return None
+    path = Path(weights)
+    if weights in ("official", "imagenet"):
+        url = config.official.weights if weights == "official" else config.official.backbone
+        if not url:
+            raise UserError(
+                f"{model} has no {weights} weights. Give --weights FILE or --weights none."
+            )
+        path = download_weights(url)
+    elif weights.startswith("timm/") and not path.exists():
+        return import_official(download_from_hub(weights), weights, family, model, config)
+    elif not path.is_file():
+        raise UserError(
+            f"{weights}: no such file. --weights takes official, imagenet, none, timm/NAME or a file."
+        )
+    if path.suffix == ".safetensors":
+        return read_checkpoint(path, family)
+    return import_official(read_arrays(path), str(path), family, model, config)
+
+
+def start_from(model: Model, classes: Sequence[str], start: Checkpoint, source: str) -> None:
+    """Take every weight. Of the output layers, take the box rows and the classes of the same name."""
+    if start.backbone_only:
+        model.assign_backbone(start.weights, source)
+        log.info("Starting the backbone from %s.", source)
+        return
+    weights, fresh = dict(start.weights), model.arrays()
+    names: Sequence[Hashable] = start.card.classes
+    if not names:
+        names = range(model.classes_in(len(weights[f"{OUTPUTS}0.bias"])))
+    theirs = {meaning: row for row, meaning in enumerate(model.output_channels(names))}
+    pairs = [
+        (row, theirs[m]) for row, m in enumerate(model.output_channels(classes)) if m in theirs
+    ]
+    ours, kept = map(list, zip(*pairs, strict=True))
+    for name, array in start.weights.items():
+        fits = name in fresh and array.shape == (len(theirs), *fresh[name].shape[1:])
+        if name.startswith(OUTPUTS) and fits:
+            fresh[name][ours] = array[kept]
+            weights[name] = fresh[name]
+    model.assign(weights, source)
+    known = len(set(classes) & set(names))
+    log.info("Starting from %s, which knows %d of the %d classes.", source, known, len(classes))

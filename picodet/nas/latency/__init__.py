@@ -1,0 +1,1 @@
+"""Measuring and predicting children's times on a device."""

@@ -1,0 +1,1 @@
+"""One model whose weights every child shares."""

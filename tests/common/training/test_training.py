@@ -1,0 +1,171 @@
+import csv
+import errno
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import picodet
+import ppyolo
+from ppcommon.data import loader
+from ppcommon.errors import UserError
+from ppcommon.training.run_folder import RunFolder
+from ppcommon.training.trainer import Trainer
+from tests.samples import QUICK, QUICK_WORDS, SMALL, save_text
+
+
+def assert_same_weights(a, b):
+    a, b = load_file(a), load_file(b)
+    assert a.keys() == b.keys()
+    for name in a:
+        np.testing.assert_array_equal(a[name], b[name], name)
+
+
+def interrupt_after(monkeypatch, epochs):
+    learn = Trainer._learn
+
+    def interrupted(self, number):
+        if number > epochs:
+            raise KeyboardInterrupt
+        return learn(self, number)
+
+    monkeypatch.setattr(Trainer, "_learn", interrupted)
+
+
+def test_it_learns_from_scratch_and_leaves_its_records(trained):
+    assert trained.ap50 > 0.5
+    assert {"curves.png", "batch.jpg", "config.yml", "tensorboard"} <= {
+        p.name for p in trained.folder.iterdir()
+    }
+    with (trained.folder / "history.csv").open() as file:
+        assert max(float(row["AP"] or 0) for row in csv.DictReader(file)) == trained.ap
+
+
+def test_ap_is_the_same_in_training_alone_and_exported(trained, detector, exported, shapes):
+    alone = detector.evaluate(shapes)
+    assert alone.ap == pytest.approx(trained.ap, abs=1e-6)
+    assert exported.evaluate(shapes).ap == pytest.approx(trained.ap, abs=1e-3)
+    assert alone.threshold == detector.card.threshold == exported.card.threshold
+
+
+@pytest.mark.parametrize(
+    ("package", "options"),
+    [
+        (picodet, {"set": SMALL | {"finetune.ema_cycle": 2}}),
+        (ppyolo, {"model": "ppyolo-tiny-320", "recipe": "paper", "set": {}}),
+    ],
+    ids=["picodet", "ppyolo"],
+)
+def test_a_resumed_run_ends_as_an_unbroken_one(package, options, few_shapes, tmp_path, monkeypatch):
+    options = QUICK | {"epochs": 4} | options
+    whole = package.train(few_shapes, out=tmp_path / "whole", **options)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_after(patch, 2)
+        package.train(few_shapes, out=tmp_path / "broken", **options)
+    resumed = package.train(few_shapes, out=tmp_path / "broken", resume=True, workers=3)
+    assert_same_weights(whole.last, resumed.last)
+    assert_same_weights(whole.best, resumed.best)
+    assert [epoch.ap for epoch in resumed.history] == [epoch.ap for epoch in whole.history]
+
+
+def test_a_killed_process_frees_its_folder_and_resumes(few_shapes, tmp_path, command):
+    words = ["train", str(few_shapes), *QUICK_WORDS, "--epochs=6"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "picodet", *words, "--out=killed"], stderr=subprocess.DEVNULL
+    )
+    while process.poll() is None and not Path("killed/last.safetensors").exists():
+        time.sleep(0.02)
+    process.kill()
+    process.wait()
+    assert command(*words, "--out=killed", "--resume")[0] == command(*words, "--out=whole")[0] == 0
+    assert_same_weights("killed/last.safetensors", "whole/last.safetensors")
+
+
+def test_a_run_reads_no_freed_or_unset_memory(few_shapes, tmp_path, command):
+    """glibc is told to fill such memory with junk."""
+    words = ["train", str(few_shapes), *QUICK_WORDS, "--epochs=1"]
+    poison = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165"}
+    line = [sys.executable, "-m", "picodet", *words, "--out=poisoned"]
+    subprocess.run(line, env=os.environ | poison, check=True)
+    assert command(*words, "--out=clean")[0] == 0
+    assert_same_weights("poisoned/last.safetensors", "clean/last.safetensors")
+
+
+def test_resuming_never_replaces_a_model_that_it_cannot_go_on_from(trained, few_shapes, tmp_path):
+    shutil.copy(trained.best, tmp_path)
+    with pytest.raises(UserError, match="holds a model"):
+        picodet.train(few_shapes, out=tmp_path, resume=True, **QUICK)
+    assert_same_weights(trained.best, tmp_path / "best.safetensors")
+
+
+def test_a_kill_between_the_two_checkpoints_loses_neither(few_shapes, shapes, tmp_path):
+    run = picodet.train(few_shapes, out=tmp_path / "run", **QUICK | {"epochs": 1})
+    run.best.rename(tmp_path / "best.safetensors")
+    with pytest.raises(UserError, match="validation pictures changed"):
+        picodet.train(few_shapes, out=run.folder, resume=True, val=shapes)
+    picodet.train(few_shapes, out=run.folder, resume=True)
+    assert_same_weights(run.best, tmp_path / "best.safetensors")
+
+
+def test_resume_takes_the_newest_run_even_if_it_saved_nothing(command, few_shapes):
+    words = ["train", few_shapes, *QUICK_WORDS, "--epochs=1"]
+    command(*words)
+    save_text(Path("runs/train-2/config.yml"), "")
+    assert "runs/train-2/best" in command(*words, "--resume")[1]
+
+
+def test_a_run_is_not_overwritten_shared_or_changed(trained, shapes, tmp_path):
+    with pytest.raises(UserError, match="already holds a run"):
+        picodet.train(shapes, out=trained.folder, **QUICK)
+    with pytest.raises(UserError, match="began with epochs 32"):
+        picodet.train(shapes, out=trained.folder, resume=True, epochs=30)
+    with RunFolder(tmp_path).claimed(False, "mark"), pytest.raises(UserError, match="Another run"):
+        picodet.train(shapes, out=tmp_path, **QUICK)
+
+
+@pytest.mark.parametrize("fault", ["full disk", "dead worker"])
+def test_a_fault_leaves_the_last_checkpoint_whole(fault, few_shapes, tmp_path, monkeypatch):
+    module, name = (os, "fsync") if fault == "full disk" else (loader, "augmented")
+    real, saved = getattr(module, name), []
+
+    def failing(*arguments):
+        if (tmp_path / "history.csv").exists():
+            saved.append((tmp_path / "last.safetensors").read_bytes())
+            raise OSError(errno.ENOSPC, fault)
+        return real(*arguments)
+
+    monkeypatch.setattr(module, name, failing)
+    with pytest.raises(OSError, match=fault):
+        picodet.train(few_shapes, out=tmp_path, workers=2, **QUICK)
+    assert (tmp_path / "last.safetensors").read_bytes() == saved[0]
+    assert not list(tmp_path.glob(".*partial"))
+    assert picodet.load(tmp_path / "best.safetensors").classes == ("triangle", "square", "disc")
+
+
+def test_limits_on_time_and_patience(few_shapes, tmp_path, monkeypatch):
+    options = QUICK | {"epochs": 9}
+    assert len(picodet.train(few_shapes, out=tmp_path / "a", minutes=1e-5, **options).history) == 1
+    scores = iter([0.1, 0.5, 0.4, 0.3, 0.9])
+    monkeypatch.setattr(
+        "ppcommon.training.trainer.coco_metrics", lambda *_: ({"AP": next(scores), "AP50": 1}, [])
+    )
+    run = picodet.train(few_shapes, out=tmp_path / "b", patience=2, **options)
+    assert (len(run.history), run.ap) == (4, 0.5)
+
+
+def test_without_a_split_eval_uses_the_pictures_that_training_set_aside(few_shapes, tmp_path):
+    shutil.copytree(few_shapes / "train", tmp_path / "data/pictures")
+    shutil.copy(few_shapes / "annotations/train.json", tmp_path / "data/labels.json")
+    run = picodet.train(tmp_path / "data", out=tmp_path / "data/run", **QUICK)
+    moved = (tmp_path / "data").rename(tmp_path / "moved")
+    detector = picodet.load(moved / "run" / run.best.name)
+    assert [
+        f"pictures/{Path(s.path).name}" for s in detector.evaluate(moved).split.samples
+    ] == list(detector.card.held_out)
+    assert len(detector.evaluate(moved, split="all").split.samples) == 8
