@@ -11,6 +11,8 @@ import platformdirs
 
 PathLike = str | os.PathLike[str]
 
+OUTPUT_MARKER = ".ppdetectors-output"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -38,6 +40,13 @@ def fresh_folder(stem: Path) -> Path:
         number += 1
         folder = stem.with_name(f"{stem.name}-{number}")
     return folder
+
+
+def mark_as_output(folder: Path) -> None:
+    """Create a folder whose files `walk` will not take for input when it lies inside the data."""
+    if not folder.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / OUTPUT_MARKER).touch()
 
 
 def cache_folder() -> Path:

@@ -9,7 +9,7 @@ from ppcommon.data.dataset import OBJECT, Dataset, Sample, Split
 from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.runtime.media.pictures import SUFFIXES, read_header
-from ppcommon.runtime.media.sources import walk
+from ppcommon.runtime.media.walking import walk
 
 
 def read_image_folder(root: Path) -> Dataset:

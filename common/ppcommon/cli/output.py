@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ppcommon.errors import UserError
-from ppcommon.files import PathLike, fresh_folder
-from ppcommon.runtime.media.sources import mark_as_output
+from ppcommon.files import PathLike, fresh_folder, mark_as_output
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ppcommon.data.labels import split_named
 from ppcommon.errors import UserError
 from ppcommon.runtime.media.pictures import SUFFIXES
-from ppcommon.runtime.media.sources import walk
+from ppcommon.runtime.media.walking import walk
 
 _PICTURE_FOLDER = re.compile(r"image|img|jpe?g|pic|photo|frame|train|val|test", re.IGNORECASE)
 

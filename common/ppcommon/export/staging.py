@@ -12,10 +12,9 @@ from ppcommon.errors import UserError, require, suggestion
 from ppcommon.export.graph import Graph
 from ppcommon.export.options import ExportOptions
 from ppcommon.export.verify import Reference
-from ppcommon.files import write_json
+from ppcommon.files import mark_as_output, write_json
 from ppcommon.runtime.exports import FORMATS, ExportedNetwork, manifest_path, open_export
 from ppcommon.runtime.manifest import File, Input, Manifest
-from ppcommon.runtime.media.sources import mark_as_output
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.threads import cores
 

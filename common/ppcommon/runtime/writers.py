@@ -13,11 +13,10 @@ import cv2
 import numpy as np
 
 from ppcommon.errors import UserError
-from ppcommon.files import atomic
+from ppcommon.files import OUTPUT_MARKER, atomic
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.pictures import write_picture
-from ppcommon.runtime.media.sources import OUTPUT_MARKER
 from ppcommon.runtime.media.video import is_camera
 from ppcommon.threads import in_background
 

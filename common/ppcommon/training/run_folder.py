@@ -10,11 +10,10 @@ import filelock
 
 from ppcommon.data.loader import Batch
 from ppcommon.errors import UserError
-from ppcommon.files import fresh_folder
+from ppcommon.files import fresh_folder, mark_as_output
 from ppcommon.progress import silence
 from ppcommon.runtime.media.drawing import draw_boxes, sheet
 from ppcommon.runtime.media.pictures import write_picture
-from ppcommon.runtime.media.sources import mark_as_output
 from ppcommon.training.devices import Devices
 
 
