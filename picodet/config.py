@@ -10,6 +10,7 @@ from ppcommon.config import Augment, Config, Fraction, NonNegative, Recipe
 ActivationName = Literal["hswish", "leaky"]
 Ratio = Annotated[float, Meta(gt=0, le=4)]
 Width = Annotated[int, Meta(ge=8, le=1024, multiple_of=8)]
+_STRIDES = (8, 16, 32, 64)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Neck:
 class Head:
     depth: Annotated[int, Meta(ge=1, le=8)] = 2
     aligned: bool = False  # v2's head
+    strides: tuple[int, ...] = ()  # of the neck's levels that get a head; all of them if empty
 
 
 @dataclass(frozen=True)
@@ -73,3 +75,12 @@ class PicoDetConfig(Config):
     neck: Neck = Neck()
     head: Head = Head()
     loss: Loss = Loss()
+
+    def __post_init__(self) -> None:
+        known = _STRIDES[: self.neck.levels]
+        if self.head.strides != tuple(stride for stride in known if stride in self.head.strides):
+            raise ValueError(f"head.strides are some of {list(known)}, in that order")
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return self.head.strides or _STRIDES[: self.neck.levels]

@@ -11,7 +11,7 @@ from paddle import Tensor
 from picodet.assigners import atss, simota, task_aligned
 from picodet.config import Loss
 from picodet.priors import BINS, BOX_CHANNELS, OUTWARD, boxes_of, distances_of, priors_of
-from ppcommon.layers.model import Targets
+from ppcommon.layers.model import Outputs, Targets, grids_of
 from ppcommon.ops import across_devices, rows
 from ppcommon.ops.boxes import PAIRS_AT_ONCE, iou_and_giou
 from ppcommon.ops.losses import (
@@ -27,24 +27,25 @@ _CLASS_LOSSES = {"vfl": (varifocal, VARIFOCAL_ALPHA), "qfl": (quality_focal, 1.0
 
 
 def picodet_loss(
-    raw: list[Tensor],
+    levels: Outputs,
     targets: Targets,
     settings: Loss,
     aligned: bool = False,
     progress: float = 0.0,
 ) -> dict[str, Tensor]:
     """`aligned` is for v2's head, whose last channel scales every class's score."""
-    outputs = _with_alignment(rows.from_maps(raw)) if aligned else rows.from_maps(raw)
+    outputs = rows.from_maps([level.raw for level in levels])
+    outputs = _with_alignment(outputs) if aligned else outputs
     classes = outputs.shape[2] - BOX_CHANNELS
     class_loss, alpha = _CLASS_LOSSES[settings.classes]
     background = focal_background(outputs, classes)
     assigner = "atss" if progress < settings.atss_until else settings.assigner
     with paddle.no_grad():
         owners = assign(
-            raw, outputs.detach(), background.detach(), targets, assigner, settings.box_cost
+            levels, outputs.detach(), background.detach(), targets, assigner, settings.box_cost
         )
 
-    most = {"atss": atss.PER_LEVEL * len(raw), "task-aligned": task_aligned.PER_OBJECT}
+    most = {"atss": atss.PER_LEVEL * len(levels), "task-aligned": task_aligned.PER_OBJECT}
     objects = targets.boxes.shape[1]
     owners, chosen = owners.topk(
         min(owners.shape[1], most.get(assigner, simota.CANDIDATES) * objects), axis=1
@@ -54,7 +55,7 @@ def picodet_loss(
     logit = (logits * F.one_hot(rows.take(targets.classes, owners), classes)).sum(axis=2)
 
     # Boxes are compared in strides, around their prior.
-    priors = paddle.gather(paddle.to_tensor(priors_of(raw)), chosen.flatten())
+    priors = paddle.gather(paddle.to_tensor(priors_of(levels)), chosen.flatten())
     x, y, stride = priors.reshape([*chosen.shape, 3]).unbind(2)
     truth = (
         rows.take(targets.boxes, owners) - paddle.stack([x, y, x, y], axis=2)
@@ -82,7 +83,7 @@ def picodet_loss(
 
 
 def assign(
-    raw: list[Tensor],
+    levels: Outputs,
     outputs: Tensor,
     background: Tensor,
     targets: Targets,
@@ -90,7 +91,7 @@ def assign(
     box_cost: float,
 ) -> Tensor:
     """Each prior's object, or −1: [N, P]. Crowded batches are taken a few pictures at a time."""
-    grid, classes = priors_of(raw), outputs.shape[2] - BOX_CHANNELS
+    grid, classes = priors_of(levels), outputs.shape[2] - BOX_CHANNELS
     priors, original = paddle.to_tensor(grid), assigner == "simota-original"
     if original:
         background = F.softplus(outputs[:, :, :classes]).sum(axis=2)
@@ -101,7 +102,9 @@ def assign(
         if assigner == "atss":
             owners.append(
                 atss.atss(
-                    priors, [level.shape[1] * level.shape[2] for level in raw], Targets(*fields)
+                    priors,
+                    [height * width for height, width, _ in grids_of(levels)],
+                    Targets(*fields),
                 )
             )
         elif assigner == "task-aligned":

@@ -12,12 +12,13 @@ from picodet.config import Backbone, PicoDetConfig
 from picodet.head import AlignedHead, PicoHead
 from picodet.loss import picodet_loss
 from picodet.neck import CrossStage, PathAggregation, PlainPan, two_separables
-from picodet.priors import BOX_CHANNELS, boxes_of, priors_of
+from picodet.priors import BINS, BOX_CHANNELS, boxes_of, priors_of
 from ppcommon.arrays import Weights
 from ppcommon.layers.mobilenet_v3 import MobileNetV3
-from ppcommon.layers.model import Model, Targets
+from ppcommon.layers.model import Model, Outputs, Targets
 from ppcommon.ops import rows
 from ppcommon.ops.activation import HSWISH, Activation
+from ppcommon.runtime.decoding import Bins
 
 _ACTIVATIONS = {"hswish": HSWISH, "leaky": Activation("leaky", 0.02)}
 _BACKBONES: dict[str, Callable[[Backbone], nn.Layer]] = {
@@ -38,28 +39,34 @@ class PicoDet(Model):
     def __init__(self, config: PicoDetConfig, classes: int) -> None:
         super().__init__()
         self.config = config
-        self.classes = classes
+        self.classes, self.strides = classes, config.strides
         neck, activation = config.neck, _ACTIVATIONS[config.neck.activation]
         self.backbone = build_backbone(config.backbone)
+        inputs = self.backbone.channels, self.backbone.strides
         if neck.kind == "plain":
-            self.neck = PlainPan(self.backbone.channels, neck.width)
+            self.neck = PlainPan(*inputs, neck.width)
         else:
             self.neck = PathAggregation(
-                self.backbone.channels, neck.width, neck.levels, activation, _MERGES[neck.kind]
+                *inputs, neck.width, neck.levels, activation, _MERGES[neck.kind]
             )
         head = AlignedHead if config.head.aligned else PicoHead
-        self.head = head(neck.width, config.head.depth, neck.levels, classes, activation)
+        self.head = head(neck.width, config.head.depth, len(self.strides), classes, activation)
 
-    def loss(self, raw: list[Tensor], targets: Targets, progress: float) -> dict[str, Tensor]:
-        return picodet_loss(raw, targets, self.config.loss, self.config.head.aligned, progress)
+    def loss(self, outputs: Outputs, targets: Targets, progress: float) -> dict[str, Tensor]:
+        return picodet_loss(outputs, targets, self.config.loss, self.config.head.aligned, progress)
 
-    def decode(self, raw: list[Tensor]) -> tuple[Tensor, Tensor]:
+    def decode(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
         widths = [self.classes, BOX_CHANNELS] + [1] * self.config.head.aligned
-        logits, bins, *alignment = rows.split(rows.from_maps(raw), widths)
+        logits, bins, *alignment = rows.split(
+            rows.from_maps([level.raw for level in outputs]), widths
+        )
         scores = rows.sigmoid(logits)
         if alignment:
             scores = rows.power(scores * rows.sigmoid(alignment[0]), 0.5)
-        return boxes_of(bins, priors_of(raw)), scores
+        return boxes_of(bins, priors_of(outputs)), scores
+
+    def decoding(self) -> Bins:
+        return Bins(self.classes, self.strides, BINS, self.config.head.aligned)
 
     def output_channels(self, classes: Sequence[Hashable]) -> list[Hashable]:
         return [*(("class", name) for name in classes), *range(BOX_CHANNELS)]

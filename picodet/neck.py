@@ -45,6 +45,7 @@ class PathAggregation(nn.Layer):
     def __init__(
         self,
         inputs: Sequence[int],
+        strides: Sequence[int],
         width: int,
         levels: int,
         activation: Activation,
@@ -58,6 +59,7 @@ class PathAggregation(nn.Layer):
         self.downsamples = nn.LayerList([_separable(width, 2, activation) for _ in inputs[1:]])
         self.bottom_up = nn.LayerList([merge(width, activation) for _ in inputs[1:]])
         self.has_top = levels > len(inputs)
+        self.strides = (*strides, 2 * strides[-1]) if self.has_top else tuple(strides)
         if self.has_top:
             self.top_of_lateral = _separable(width, 2, activation)
             self.top_of_output = _separable(width, 2, activation)
@@ -80,8 +82,9 @@ class PathAggregation(nn.Layer):
 class PlainPan(nn.Layer):
     """The paper's starting point: resizing and adding, with no convolution after the laterals."""
 
-    def __init__(self, inputs: Sequence[int], width: int) -> None:
+    def __init__(self, inputs: Sequence[int], strides: Sequence[int], width: int) -> None:
         super().__init__()
+        self.strides = tuple(strides)
         self.laterals = nn.LayerList([BiasedConv(channels, width) for channels in inputs])
 
     def forward(self, features: list[Tensor]) -> list[Tensor]:

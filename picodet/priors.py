@@ -5,24 +5,24 @@ from functools import lru_cache
 import numpy as np
 from paddle import Tensor
 
-from ppcommon.arrays import Array, Size
+from ppcommon.arrays import Array
+from ppcommon.layers.model import Grid, Outputs, grids_of
 from ppcommon.ops import rows
 
-STRIDES = (8, 16, 32, 64)
 BINS = 8
 BOX_CHANNELS = 4 * BINS
 OUTWARD = np.array([-1, -1, 1, 1], np.float32)  # the direction of each side from its prior
 
 
-def priors_of(raw: list[Tensor]) -> Array:
-    """[P, 3]: x, y and stride of every cell, fine level first."""
-    return _priors(tuple((level.shape[1], level.shape[2]) for level in raw))
+def priors_of(outputs: Outputs) -> Array:
+    """[P, 3]: x, y and stride of every cell, level by level."""
+    return _priors(grids_of(outputs))
 
 
 @lru_cache(maxsize=32)
-def _priors(sizes: tuple[Size, ...]) -> Array:
+def _priors(grids: tuple[Grid, ...]) -> Array:
     levels = []
-    for (height, width), stride in zip(sizes, STRIDES, strict=False):
+    for height, width, stride in grids:
         ys, xs = (np.mgrid[:height, :width].reshape(2, -1) + 0.5) * stride
         levels.append(np.stack([xs, ys, np.full_like(xs, stride)], axis=1))
     return np.concatenate(levels).astype(np.float32)

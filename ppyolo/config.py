@@ -43,6 +43,12 @@ class Head:
             raise ValueError("there are three anchors for each level")
 
     @property
+    def anchors_by_level(self) -> tuple[tuple[Anchor, ...], ...]:
+        """From the coarsest, as the levels come."""
+        starts = range(0, len(self.anchors), ANCHORS_PER_CELL)
+        return tuple(self.anchors[start : start + ANCHORS_PER_CELL] for start in reversed(starts))
+
+    @property
     def alpha(self) -> float:
         """How far a centre can reach, in cells."""
         return 1.05 if self.grid_sensitive else 1.0
@@ -78,3 +84,7 @@ class YoloConfig(Config):
     neck: Neck = Neck()
     head: Head = Head()
     loss: Loss = Loss()
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return (32, 16, 8)[: len(self.head.anchors) // ANCHORS_PER_CELL]

@@ -8,12 +8,11 @@ import numpy as np
 from paddle import Tensor, nn
 from paddle.nn.initializer import Assign
 
-from ppcommon.arrays import Array, Size
+from ppcommon.arrays import Array
 from ppcommon.layers.conv import BiasedConv
+from ppcommon.layers.model import Grid, Outputs, grids_of
 from ppcommon.ops import rows
-from ppyolo.config import ANCHORS_PER_CELL, Anchor, Head
-
-STRIDES = (32, 16, 8)
+from ppyolo.config import ANCHORS_PER_CELL, Head
 
 
 def channel_meanings(classes: Sequence[Hashable], iou_aware: bool) -> list[tuple[int, Hashable]]:
@@ -36,24 +35,24 @@ class YoloHead(nn.Layer):
         return [output(x) for output, x in zip(self.outputs, levels, strict=True)]
 
 
-def anchor_rows(raw: list[Tensor], iou_aware: bool) -> tuple[Tensor, Tensor | None]:
+def anchor_rows(outputs: Outputs, iou_aware: bool) -> tuple[Tensor, Tensor | None]:
     """[N, P, 5 + K] and the IoU logits [N, P, 1], by level, row, column and anchor."""
-    cells, quality = rows.from_maps(raw), None
+    cells, quality = rows.from_maps([level.raw for level in outputs]), None
     if iou_aware:
         quality, cells = rows.split(cells, [ANCHORS_PER_CELL, cells.shape[2] - ANCHORS_PER_CELL])
         quality = rows.regroup(quality, 1)
     return rows.regroup(cells, cells.shape[2] // ANCHORS_PER_CELL), quality
 
 
-def grid_of(raw: list[Tensor], anchors: tuple[Anchor, ...]) -> Array:
+def grid_of(outputs: Outputs, head: Head) -> Array:
     """[P, 5]: the column, row, stride, width and height of each of those rows."""
-    return _grid(tuple((level.shape[1], level.shape[2]) for level in raw), anchors)
+    return _grid(grids_of(outputs), head)
 
 
 @lru_cache(maxsize=32)
-def _grid(sizes: tuple[Size, ...], anchors: tuple[Anchor, ...]) -> Array:
-    levels, shapes = [], np.reshape(anchors, (-1, ANCHORS_PER_CELL, 2))[::-1]
-    for (height, width), stride, own in zip(sizes, STRIDES, shapes, strict=False):
+def _grid(grids: tuple[Grid, ...], head: Head) -> Array:
+    levels = []
+    for (height, width, stride), own in zip(grids, np.array(head.anchors_by_level), strict=True):
         row, column, anchor = np.mgrid[:height, :width, :ANCHORS_PER_CELL].reshape(3, -1)
         levels.append(np.column_stack([column, row, np.full_like(row, stride), own[anchor]]))
     return np.concatenate(levels).astype(np.float32)

@@ -4,24 +4,23 @@ import paddle
 import paddle.nn.functional as F
 from paddle import Tensor
 
-from ppcommon.layers.model import Targets
+from ppcommon.layers.model import Outputs, Targets, grids_of
 from ppcommon.ops import rows
 from ppcommon.ops.anchor_decoding import anchor_boxes
 from ppcommon.ops.boxes import best_iou, iou
 from ppcommon.ops.losses import binary_cross_entropy
 from ppyolo.config import Head, Loss
-from ppyolo.head import STRIDES, anchor_rows, grid_of
+from ppyolo.head import anchor_rows, grid_of
 from ppyolo.targets import Positives, positives
 
 _IOU_WEIGHT = 2.5
 _LARGEST_LOG_SIZE = 20.0  # keeps a wild prediction's area finite
 
 
-def yolo_loss(raw: list[Tensor], targets: Targets, head: Head, settings: Loss) -> dict[str, Tensor]:
-    outputs, quality = anchor_rows(raw, head.iou_aware)
+def yolo_loss(levels: Outputs, targets: Targets, head: Head, settings: Loss) -> dict[str, Tensor]:
+    outputs, quality = anchor_rows(levels, head.iou_aware)
     count, _, fields = outputs.shape
-    size = raw[0].shape[1] * STRIDES[0], raw[0].shape[2] * STRIDES[0]
-    wanted = positives(targets, size, head.anchors, fields - 5)
+    wanted = positives(targets, grids_of(levels), head.anchors, fields - 5)
     centre, log_size, objectness, classes = rows.split(
         rows.take(outputs, wanted.rows), [2, 2, 1, fields - 5]
     )
@@ -50,7 +49,7 @@ def yolo_loss(raw: list[Tensor], targets: Targets, head: Head, settings: Loss) -
 
     with paddle.no_grad():
         log_sizes = outputs[:, :, 2:4].clip(max=_LARGEST_LOG_SIZE)
-        boxes = anchor_boxes(outputs[:, :, :2], log_sizes, grid_of(raw, head.anchors), head.alpha)
+        boxes = anchor_boxes(outputs[:, :, :2], log_sizes, grid_of(levels, head), head.alpha)
         negative = (best_iou(boxes, targets.boxes) <= settings.ignore_above) & ~_taken(
             wanted, outputs.shape[1]
         )

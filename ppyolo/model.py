@@ -5,12 +5,13 @@ from collections.abc import Callable, Hashable, Sequence
 from paddle import Tensor, nn
 
 from ppcommon.layers.mobilenet_v3 import MobileNetV3
-from ppcommon.layers.model import OUTPUTS, Model, Targets
+from ppcommon.layers.model import OUTPUTS, Model, Outputs, Targets
 from ppcommon.ops.anchor_decoding import decode_anchors
+from ppcommon.runtime.decoding import Anchors
 from ppyolo.anchors import fit_to_data
 from ppyolo.backbones.darknet import Darknet53
 from ppyolo.backbones.resnet import ResNetVd
-from ppyolo.config import ANCHORS_PER_CELL, Backbone, YoloConfig
+from ppyolo.config import Backbone, YoloConfig
 from ppyolo.head import YoloHead, anchor_rows, channel_meanings, grid_of
 from ppyolo.loss import yolo_loss
 from ppyolo.neck import TopDown
@@ -30,18 +31,24 @@ class Yolo(Model):
     def __init__(self, config: YoloConfig, classes: int) -> None:
         super().__init__()
         self.config = config
-        levels = len(config.head.anchors) // ANCHORS_PER_CELL
+        self.classes, self.strides = classes, config.strides
         self.backbone = _BACKBONES[config.backbone.kind](config.backbone)
-        self.neck = TopDown(self.backbone.channels[-levels:], config.neck)
+        used = slice(-len(self.strides), None)
+        self.neck = TopDown(self.backbone.channels[used], self.backbone.strides[used], config.neck)
         self.head = YoloHead(self.neck.channels, classes, config.head)
 
-    def loss(self, raw: list[Tensor], targets: Targets, progress: float) -> dict[str, Tensor]:
-        return yolo_loss(raw, targets, self.config.head, self.config.loss)
+    def loss(self, outputs: Outputs, targets: Targets, progress: float) -> dict[str, Tensor]:
+        return yolo_loss(outputs, targets, self.config.head, self.config.loss)
 
-    def decode(self, raw: list[Tensor]) -> tuple[Tensor, Tensor]:
+    def decode(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
         head = self.config.head
-        outputs, quality = anchor_rows(raw, head.iou_aware)
-        return decode_anchors(outputs, quality, grid_of(raw, head.anchors), head.alpha, _IOU_SHARE)
+        rows, quality = anchor_rows(outputs, head.iou_aware)
+        return decode_anchors(rows, quality, grid_of(outputs, head), head.alpha, _IOU_SHARE)
+
+    def decoding(self) -> Anchors:
+        head = self.config.head
+        share = _IOU_SHARE if head.iou_aware else 0.0
+        return Anchors(self.classes, self.strides, head.anchors_by_level, head.alpha, share)
 
     def output_channels(self, classes: Sequence[Hashable]) -> list[Hashable]:
         return list(channel_meanings(classes, self.config.head.iou_aware))

@@ -78,8 +78,9 @@ _KINDS = {"full": _full, "short": _short, "depthwise": _depthwise}
 class TopDown(nn.Layer):
     """Takes maps from fine to coarse, as backbones give them, and gives them from coarse to fine."""
 
-    def __init__(self, inputs: Sequence[int], config: Neck) -> None:
+    def __init__(self, inputs: Sequence[int], strides: Sequence[int], config: Neck) -> None:
         super().__init__()
+        self.strides = tuple(reversed(strides))
         self.bodies, self.tips, self.transitions = nn.LayerList(), nn.LayerList(), nn.LayerList()
         self.channels, handed_on = [], 0
         for index, channels in enumerate(reversed(inputs)):

@@ -7,10 +7,8 @@ import paddle
 import paddle.nn.functional as F
 from paddle import Tensor
 
-from ppcommon.arrays import Size
-from ppcommon.layers.model import Targets
+from ppcommon.layers.model import Grid, Targets
 from ppyolo.config import ANCHORS_PER_CELL, Anchor
-from ppyolo.head import STRIDES
 
 
 class Positives(NamedTuple):
@@ -25,10 +23,12 @@ class Positives(NamedTuple):
     class_bits: Tensor  # of every object on that anchor
 
 
-def positives(targets: Targets, size: Size, anchors: tuple[Anchor, ...], classes: int) -> Positives:
+def positives(
+    targets: Targets, grids: tuple[Grid, ...], anchors: tuple[Anchor, ...], classes: int
+) -> Positives:
     """Each object takes the anchor nearest to it in shape, in the cell that holds its centre."""
     near, far = targets.boxes[:, :, :2], targets.boxes[:, :, 2:]
-    extent, table = (far - near).clip(min=1e-3), paddle.to_tensor(_anchor_table(size, anchors))
+    extent, table = (far - near).clip(min=1e-3), paddle.to_tensor(_anchor_table(grids, anchors))
     common = paddle.minimum(extent.unsqueeze(2), table[:, :2]).prod(axis=3)
     area = extent.prod(axis=2)
     best = (common / (area.unsqueeze(2) + table[:, :2].prod(axis=1) - common)).argmax(axis=2)
@@ -47,7 +47,7 @@ def positives(targets: Targets, size: Size, anchors: tuple[Anchor, ...], classes
     return Positives(
         rows,
         targets.weights * last,
-        2 - area / (size[0] * size[1]),
+        2 - area / (grids[0][0] * grids[0][1] * grids[0][2] ** 2),
         centre - cell,
         (extent / own[:, :, :2]).log(),
         extent / stride,
@@ -55,12 +55,13 @@ def positives(targets: Targets, size: Size, anchors: tuple[Anchor, ...], classes
     )
 
 
-def _anchor_table(size: Size, anchors: tuple[Anchor, ...]) -> np.ndarray:
+def _anchor_table(grids: tuple[Grid, ...], anchors: tuple[Anchor, ...]) -> np.ndarray:
     """For each anchor: width, height, stride, its level's columns and rows, and its first row."""
     table, start = np.zeros((len(anchors), 6), np.float32), 0
     table[:, :2] = anchors
-    for level, stride in zip(table.reshape(-1, ANCHORS_PER_CELL, 6)[::-1], STRIDES, strict=False):
-        level[:, 2:5] = stride, size[1] // stride, size[0] // stride
+    by_level = table.reshape(-1, ANCHORS_PER_CELL, 6)[::-1]
+    for level, (height, width, stride) in zip(by_level, grids, strict=True):
+        level[:, 2:5] = stride, width, height
         level[:, 5] = start + np.arange(ANCHORS_PER_CELL)
-        start += ANCHORS_PER_CELL * size[0] * size[1] // stride**2
+        start += ANCHORS_PER_CELL * height * width
     return table

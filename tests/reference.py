@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import paddle
 
-from ppcommon.layers.model import PIXEL_MEAN, PIXEL_STD, Targets
+from ppcommon.layers.model import PIXEL_MEAN, PIXEL_STD, Level, Targets
 from ppcommon.ops import maps
 from ppcommon.ops.nms import suppress
 from ppcommon.weights.importing import converted
@@ -40,26 +40,34 @@ def check_network(family, config, reference):
     model.eval()
     with paddle.no_grad():
         backbone = model.backbone(maps.standardise(oracle_pixels(), PIXEL_MEAN, PIXEL_STD))
-        raw = model(oracle_pixels())
-        stages = {"backbone": backbone[-len(raw) :], "neck": model.neck(backbone), "head": raw}
+        outputs = model(oracle_pixels())
+        stages = {
+            "backbone": backbone[-len(outputs) :],
+            "neck": [level.features for level in outputs],
+            "head": [level.raw for level in outputs],
+        }
     for stage, levels in stages.items():
         for level, values in enumerate(levels):
             expected = reference[f"{stage}_mean_{level}"]
             np.testing.assert_allclose(values.numpy().mean(axis=(0, 1, 2)), expected, atol=1e-3)
     for level, step in enumerate(reference["channel_step"]):
-        ours = raw[level].numpy().transpose(0, 3, 1, 2)[:, ::step]
+        ours = outputs[level].raw.numpy().transpose(0, 3, 1, 2)[:, ::step]
         np.testing.assert_allclose(ours, reference[f"head_{level}"], atol=1e-3)
-    return model, raw
+    return model, outputs
 
 
-def loss_inputs(reference):
+def as_levels(raw, strides=(8, 16, 32, 64)):
+    return [Level(level, stride, None) for level, stride in zip(raw, strides, strict=False)]
+
+
+def loss_inputs(reference, strides=(8, 16, 32, 64)):
     names = sorted(name for name in reference if name.startswith("head_"))
     raw = [np.ascontiguousarray(reference[name].transpose(0, 2, 3, 1)) for name in names]
     real = np.arange(reference["gt_boxes"].shape[1]) < reference["gt_count"][:, None]
     weights = (real * reference.get("gt_scores", 1)).astype(np.float32)
     arrays = (reference["gt_boxes"], reference["gt_labels"].astype(np.int64), weights)
     raw = [paddle.to_tensor(level, stop_gradient=False) for level in raw]
-    return raw, Targets(*map(paddle.to_tensor, arrays))
+    return as_levels(raw, strides), Targets(*map(paddle.to_tensor, arrays))
 
 
 def check_losses(losses, raw, reference, names):
@@ -70,7 +78,7 @@ def check_losses(losses, raw, reference, names):
     total.backward()
     largest = max(np.abs(reference[f"grad_{level}"]).max() for level in range(len(raw)))
     for level, values in enumerate(raw):
-        gradient = values.grad.numpy().transpose(0, 3, 1, 2)
+        gradient = values.raw.grad.numpy().transpose(0, 3, 1, 2)
         np.testing.assert_allclose(gradient, reference[f"grad_{level}"], atol=1e-4 * largest)
 
 

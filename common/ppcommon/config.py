@@ -76,3 +76,8 @@ class Config:
     official: Official = Official()
     finetune: Recipe = Recipe()
     paper: Recipe = Recipe()
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """Of the levels that have a head, in the head's order."""
+        raise NotImplementedError

@@ -51,6 +51,8 @@ class GhostBlock(nn.Layer):
 
 
 class ESNet(nn.Layer):
+    strides = (8, 16, 32)
+
     def __init__(
         self, scale: float, ratios: Sequence[float], activation: Activation = HSWISH
     ) -> None:

@@ -23,6 +23,8 @@ class ExcitedSeparable(Separable):
 
 
 class LCNet(nn.Layer):
+    strides = (8, 16, 32)
+
     def __init__(self, scale: float) -> None:
         super().__init__()
         inputs, widths = (

@@ -30,6 +30,8 @@ class ShuffleBlock(nn.Layer):
 
 
 class ShuffleNetV2(nn.Layer):
+    strides = (8, 16, 32)
+
     def __init__(self, activation: Activation) -> None:
         super().__init__()
         self.channels = [width for width, _ in _STAGES]

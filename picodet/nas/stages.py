@@ -1,7 +1,6 @@
 """A search's three training runs. Each is the ordinary trainer, in a folder of its own."""
 
 from dataclasses import asdict, dataclass, fields, replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,11 +9,14 @@ import paddle
 from picodet.family import FAMILY
 from picodet.nas.settings import SearchSettings
 from picodet.nas.supernet.layout import Layout
-from picodet.nas.supernet.sandwich import SandwichStepper
+from picodet.nas.supernet.network import Supernet
+from picodet.nas.supernet.sandwich import Sandwich
 from picodet.nas.supernet.widening import widened
 from ppcommon.data.loader import Loader
+from ppcommon.layers.model import Model
 from ppcommon.training.devices import Devices
 from ppcommon.training.job import Job
+from ppcommon.training.objectives import Supervised
 from ppcommon.training.run import Run, plan_for, train
 from ppcommon.training.settings import TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
@@ -51,7 +53,7 @@ class Stages:
             config=space.config(space.largest),
             weights="the widened detector" if start else job.weights,
             start=start and self._widened(job, start),
-            stepper=partial(SandwichStepper, self.layout, settings.seed),
+            objective=self._sandwich,
         )
         run = self._train("supernet", wide, settings.supernet_epochs or epochs)
         # `best` is the largest child's best. The small ones go on learning after that.
@@ -61,6 +63,9 @@ class Stages:
         card = replace(child.card, model=f"{job.card.model}-searched")
         tuned = replace(job, card=card, config=child.config, weights="the supernet", start=child)
         return self._train("finetune", tuned, self.settings.epochs)
+
+    def _sandwich(self, model: Model) -> Sandwich:
+        return Sandwich(Supernet(model, self.layout), Supervised(model), self.settings.seed)
 
     def _widened(self, job: Job, start: Checkpoint) -> Checkpoint:
         paddle.seed(self.settings.seed)

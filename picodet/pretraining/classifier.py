@@ -8,7 +8,7 @@ from paddle.nn.initializer import Normal
 from picodet.config import PicoDetConfig
 from picodet.model import build_backbone
 from ppcommon.layers.conv import BiasedConv, ConvBN
-from ppcommon.layers.model import Model, Targets
+from ppcommon.layers.model import Model, Outputs, Targets
 from ppcommon.ops import maps
 from ppcommon.ops.activation import HSWISH
 
@@ -31,16 +31,17 @@ class Classifier(Model):
         super().__init__()
         self.size = config.size
         self.backbone, self.neck = build_backbone(config.backbone), nn.Identity()
+        self.neck.strides, self.strides = self.backbone.strides, self.backbone.strides[-1:]
         self.head = _Head(self.backbone.channels[-1], classes)
 
-    def loss(self, raw: list[Tensor], targets: Targets, progress: float) -> dict[str, Tensor]:
-        logits = raw[0].flatten(1)
+    def loss(self, outputs: Outputs, targets: Targets, progress: float) -> dict[str, Tensor]:
+        logits = outputs[0].raw.flatten(1)
         truth = F.label_smooth(F.one_hot(targets.classes[:, 0], logits.shape[1]), None, _SMOOTHING)
         each = -(truth * F.log_softmax(logits)).sum(axis=1)
         return {"class": (each * targets.weights[:, 0]).mean()}
 
-    def decode(self, raw: list[Tensor]) -> tuple[Tensor, Tensor]:
-        scores = F.softmax(raw[0].flatten(1)).unsqueeze(1)
+    def decode(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
+        scores = F.softmax(outputs[0].raw.flatten(1)).unsqueeze(1)
         whole = paddle.to_tensor([0.0, 0.0, *self.size[::-1]], "float32")
         return whole.expand([len(scores), 1, 4]), scores
 

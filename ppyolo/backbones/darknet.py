@@ -21,6 +21,8 @@ class Unit(nn.Layer):
 
 
 class Darknet53(nn.Layer):
+    strides = (8, 16, 32)
+
     def __init__(self) -> None:
         super().__init__()
         self.stem = ConvBN(3, 32, 3, LEAKY)

@@ -34,6 +34,8 @@ def _branch(
 
 
 class ResNetVd(nn.Layer):
+    strides = (8, 16, 32)
+
     def __init__(self, depths: tuple[int, ...], bottleneck: bool, deformable: bool = False) -> None:
         super().__init__()
         self.stem = nn.Sequential(

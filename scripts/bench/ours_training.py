@@ -75,7 +75,9 @@ def loader(threads: int, model: str, coco: str) -> Result:
     for batch in (batch for epoch in range(2) for batch in batches.epoch(epoch)):
         images, *targets = map(paddle.to_tensor, batch)
         if model.startswith("ppyolo"):
-            positives(Targets(*targets), images.shape[1:3], config.head.anchors, 80)
+            height, width = images.shape[1:3]
+            grids = tuple((height // s, width // s, s) for s in config.strides)
+            positives(Targets(*targets), grids, config.head.anchors, 80)
     return {"rate": 2 * 8 * len(batches) / (time.perf_counter() - began)}
 
 
@@ -90,7 +92,8 @@ def loss(threads: int, model: str, coco: str, batch: int, weights: str) -> Resul
         for each in islice(batches.epoch(0), 4):
             images, *targets = map(paddle.to_tensor, each)
             raw = [
-                paddle.to_tensor(level.numpy(), stop_gradient=False) for level in network(images)
+                level._replace(raw=paddle.to_tensor(level.raw.numpy(), stop_gradient=False))
+                for level in network(images)
             ]
             total += milliseconds(
                 partial(differentiate, network.loss, raw, Targets(*targets), 0), 0.5

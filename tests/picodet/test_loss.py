@@ -12,13 +12,13 @@ from ppcommon.layers.model import Targets
 from ppcommon.ops import rows
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.ops.losses import focal_background
-from tests.reference import check_losses, loss_inputs, oracle
+from tests.reference import as_levels, check_losses, loss_inputs, oracle
 
 ASSIGNERS = ["simota", "simota-original", "atss", "task-aligned"]
 
 
 def owners_of(raw, targets, assigner="simota"):
-    outputs = rows.from_maps(raw).detach()
+    outputs = rows.from_maps([level.raw for level in raw]).detach()
     background = focal_background(outputs, outputs.shape[2] - BOX_CHANNELS)
     return assign(raw, outputs, background, targets, assigner, 6.0).numpy()
 
@@ -27,10 +27,12 @@ def random_maps(random, count, side=128, classes=3):
     shapes = [
         (count, -(-side // s), -(-side // s), classes + BOX_CHANNELS) for s in (8, 16, 32, 64)
     ]
-    return [
-        paddle.to_tensor(random.normal(size=s).astype("float32"), stop_gradient=False)
-        for s in shapes
-    ]
+    return as_levels(
+        [
+            paddle.to_tensor(random.normal(size=s).astype("float32"), stop_gradient=False)
+            for s in shapes
+        ]
+    )
 
 
 def targets_of(boxes, weights=None):
@@ -77,7 +79,7 @@ def test_a_batch_of_background_has_a_finite_loss_that_lowers_scores(assigner, ei
     losses = picodet_loss(raw, targets_of(np.zeros((2, 1, 4)), np.zeros((2, 1))), Loss(assigner))
     assert losses["box"].item() == losses["dfl"].item() == 0
     sum(losses.values()).backward()
-    gradient = raw[0].grad.numpy()
+    gradient = raw[0].raw.grad.numpy()
     assert (gradient[..., :3] > 0).all() and (gradient[..., 3:] == 0).all()
 
 
@@ -98,7 +100,9 @@ def test_v2s_losses_and_gradients_match_upstream(file, progress, either_ops):
 
 def test_quality_focal_loss_is_its_formula():
     raw, targets = loss_inputs(reference := oracle("loss_picodet_simota"))
-    p = 1 / (1 + np.exp(-rows.from_maps(raw).numpy()[:, :, :5].astype(float)))
+    p = 1 / (
+        1 + np.exp(-rows.from_maps([level.raw for level in raw]).numpy()[:, :, :5].astype(float))
+    )
     q, (image, prior) = np.zeros_like(p), np.nonzero(reference["assigned_gt"] >= 0)
     q[image, prior, reference["gt_labels"][image, reference["assigned_gt"][image, prior]]] = (
         reference["assigned_score"][image, prior]

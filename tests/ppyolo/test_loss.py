@@ -19,10 +19,14 @@ NAMES = {
 }
 
 
+def grids(height, width):
+    return tuple((height // stride, width // stride, stride) for stride in (32, 16, 8))
+
+
 @pytest.mark.parametrize(("name", "file"), CASES)
 def test_loss_and_gradients_match_upstream(name, file, either_ops):
     reference, config = oracle(file), FAMILY.config(name)
-    raw, targets = loss_inputs(reference)
+    raw, targets = loss_inputs(reference, config.strides)
     losses = yolo_loss(raw, targets, config.head, config.loss)
     check_losses(losses, raw, reference, {ours: NAMES[ours] for ours in losses})
 
@@ -34,7 +38,7 @@ def test_targets_match_upstream():
         for level in range(3)
     ]
     anchors = FAMILY.config("ppyolo-r50vd-dcn-608").head.anchors
-    wanted = positives(loss_inputs(reference)[1], (160, 224), anchors, 5)
+    wanted = positives(loss_inputs(reference)[1], grids(160, 224), anchors, 5)
     fields = [
         wanted.centre,
         wanted.log_size,
@@ -52,15 +56,15 @@ def test_none_of_400_objects_is_dropped():
     corners = np.mgrid[:20, :20].reshape(2, -1).T.astype(np.float32) * 16
     boxes = paddle.to_tensor(np.concatenate([corners, corners + 12], axis=1)[None])
     targets = Targets(boxes, paddle.zeros([1, 400], "int64"), paddle.ones([1, 400]))
-    wanted = positives(targets, (320, 320), FAMILY.config("ppyolo-tiny-320").head.anchors, 1)
+    wanted = positives(targets, grids(320, 320), FAMILY.config("ppyolo-tiny-320").head.anchors, 1)
     assert wanted.weight.sum().item() == len(set(wanted.rows[0].tolist())) == 400
 
 
 def test_a_batch_of_background_has_only_an_objectness_loss(either_ops):
     config = FAMILY.config("ppyolo-r50vd-dcn-608")
-    raw, _ = loss_inputs(oracle("loss_ppyolo"))
+    raw, _ = loss_inputs(oracle("loss_ppyolo"), config.strides)
     nothing = Targets(paddle.zeros([3, 1, 4]), paddle.zeros([3, 1], "int64"), paddle.zeros([3, 1]))
     losses = yolo_loss(raw, nothing, config.head, config.loss)
     assert [name for name, value in losses.items() if value.item() != 0] == ["objectness"]
     sum(losses.values()).backward()
-    assert all(np.isfinite(level.grad.numpy()).all() for level in raw)
+    assert all(np.isfinite(level.raw.grad.numpy()).all() for level in raw)

@@ -27,6 +27,12 @@ class BatchNorm(nn.Layer):
         return Norm(*tensors, self.training, self.synchronised)
 
 
+def statistics_of(layer: nn.Layer) -> list[Tensor]:
+    """The running means and variances inside `layer`. Its other buffers are not statistics."""
+    norms = [each for each in layer.sublayers(include_self=True) if isinstance(each, BatchNorm)]
+    return [tensor for norm in norms for tensor in (norm.mean, norm.variance)]
+
+
 class ConvBN(nn.Layer):
     """Convolution, BatchNorm and activation. `outputs=None` makes it depthwise."""
 

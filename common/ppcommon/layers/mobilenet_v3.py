@@ -54,6 +54,8 @@ class InvertedResidual(nn.Layer):
 
 
 class MobileNetV3(nn.Layer):
+    strides = (8, 16, 32)
+
     def __init__(self, scale: float, timm: bool = False) -> None:
         super().__init__()
         inputs = divisible(16 * scale, 8)

@@ -1,4 +1,4 @@
-"""The protocol between a detector and the engine."""
+"""What training, evaluation and export know of a detector."""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from paddle import Tensor, nn
 from ppcommon.arrays import Weights
 from ppcommon.errors import UserError
 from ppcommon.ops import maps
+from ppcommon.runtime.decoding import Decoding
 
 PIXEL_MEAN = (123.675, 116.28, 103.53)
 PIXEL_STD = (58.395, 57.12, 57.375)
@@ -22,23 +23,47 @@ class Targets(NamedTuple):
     weights: Tensor  # [N, G]: 0 for padding, the mixup share or 1 for an object
 
 
+class Level(NamedTuple):
+    """One scale of a model's outputs."""
+
+    raw: Tensor  # the head's map
+    stride: int  # input pixels from one cell to the next
+    features: Tensor  # the neck's map, which the head read
+
+
+Outputs = list[Level]
+Grid = tuple[int, int, int]  # a level's rows, columns and stride
+
+
+def grids_of(outputs: Outputs) -> tuple[Grid, ...]:
+    return tuple((level.raw.shape[1], level.raw.shape[2], level.stride) for level in outputs)
+
+
 class Model(nn.Layer):
-    """A backbone, a neck and a head."""
+    """A backbone, a neck and a head. The neck declares the `strides` of its maps."""
 
     backbone: nn.Layer
     neck: nn.Layer
     head: nn.Layer
+    strides: tuple[int, ...]  # of the neck's maps that have a head, in the head's order
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        """RGB pixels [N, H, W, 3] from 0 to 255 → the head's raw maps."""
-        return self.head(self.neck(self.backbone(maps.standardise(images, PIXEL_MEAN, PIXEL_STD))))
+    def forward(self, images: Tensor) -> Outputs:
+        """Of RGB pixels [N, H, W, 3] from 0 to 255."""
+        found = self.neck(self.backbone(maps.standardise(images, PIXEL_MEAN, PIXEL_STD)))
+        by_stride = dict(zip(self.neck.strides, found, strict=True))
+        features = [by_stride[stride] for stride in self.strides]
+        return list(map(Level, self.head(features), self.strides, features))
 
-    def loss(self, raw: list[Tensor], targets: Targets, progress: float) -> dict[str, Tensor]:
+    def loss(self, outputs: Outputs, targets: Targets, progress: float) -> dict[str, Tensor]:
         """Named scalars, whose sum is minimised. `progress` runs from 0 to 1 over the run."""
         raise NotImplementedError
 
-    def decode(self, raw: list[Tensor]) -> tuple[Tensor, Tensor]:
+    def decode(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
         """Boxes [N, P, 4] in input pixels, and scores [N, P, K]."""
+        raise NotImplementedError
+
+    def decoding(self) -> Decoding:
+        """What `decode` does, as a value for a device's library to follow."""
         raise NotImplementedError
 
     def output_channels(self, classes: Sequence[Hashable]) -> list[Hashable]:

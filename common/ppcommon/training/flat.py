@@ -9,32 +9,33 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 import paddle
-from paddle import Tensor
+from paddle import Tensor, nn
 from paddle.base.framework import EagerParamBase
 
 from ppcommon.arrays import Array
-from ppcommon.layers.model import Model
+from ppcommon.layers.conv import statistics_of
 
 _ALIGNMENT = 64  # floats; GPU kernels want aligned weights
 
 
 class FlatState:
-    """`values` holds the decayed parameters, the other parameters, and then the statistics."""
+    """`values` holds the decayed parameters, the other parameters, and then BatchNorm's statistics."""
 
-    def __init__(self, model: Model, decays: Callable[[str], bool]) -> None:
+    def __init__(self, model: nn.Layer, decays: Callable[[str], bool]) -> None:
         parameters = dict(model.named_parameters())
         groups = [
             [tensor for name, tensor in parameters.items() if decays(name)],
             [tensor for name, tensor in parameters.items() if not decays(name)],
-            [tensor for name, tensor in model.state_dict().items() if name not in parameters],
+            statistics_of(model),
         ]
         decayed_end, trained_end, end = accumulate(sum(map(_room, group)) for group in groups)
         self.values = paddle.zeros([end])
         self.gradients = paddle.zeros([trained_end])
-        self.statistics = self.values._slice(trained_end, end)
+        self.statistics = self.values._slice(trained_end, end) if end > trained_end else None
         self._move_in(tensor for group in groups for tensor in group)
-        self.decayed = self._as_parameter(0, decayed_end)
-        self.undecayed = self._as_parameter(decayed_end, trained_end)
+        spans = {"decayed": (0, decayed_end), "undecayed": (decayed_end, trained_end)}
+        # What the optimiser sees.
+        self.groups = {name: self._as_parameter(a, b) for name, (a, b) in spans.items() if b > a}
 
     def _move_in(self, tensors: Iterable[Tensor]) -> None:
         start = 0
@@ -62,10 +63,16 @@ class FlatState:
         return parameter
 
 
+def other_buffers(layer: nn.Layer) -> dict[str, Tensor]:
+    """The saved tensors that are neither parameters nor statistics, and so are not held flat."""
+    held = {id(tensor) for tensor in (*layer.parameters(), *statistics_of(layer))}
+    return {name: tensor for name, tensor in layer.state_dict().items() if id(tensor) not in held}
+
+
 def overwrite(target: Tensor, source: Tensor | Array) -> None:
     """Copy into `target`'s own memory, so that every view of it sees the change."""
     with paddle.no_grad():
-        target[:] = source if isinstance(source, Tensor) else paddle.to_tensor(source)
+        target[...] = source if isinstance(source, Tensor) else paddle.to_tensor(source)
 
 
 def _length(tensor: Tensor) -> int:

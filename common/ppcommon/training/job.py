@@ -17,8 +17,8 @@ from ppcommon.files import PathLike
 from ppcommon.layers.model import Model
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
+from ppcommon.training.objectives import Objective, Supervised
 from ppcommon.training.settings import TrainSettings
-from ppcommon.training.stepper import Stepper
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import starting_point
 
@@ -34,7 +34,7 @@ class Job:
     weights: str  # what `start` is called
     start: Checkpoint | None
     build: Callable[[Config, int], Model]
-    stepper: Callable[..., Stepper] = Stepper
+    objective: Callable[[Model], Objective] = Supervised
 
     def outline(self) -> dict[str, object]:
         """What must be the same for a run to go on. Folders may move."""

@@ -19,6 +19,7 @@ from ppcommon.training.job import Job
 from ppcommon.training.plan import Plan, make_plan
 from ppcommon.training.run_folder import RunFolder, open_run
 from ppcommon.training.settings import TrainSettings, refuse_changes, resumed_settings
+from ppcommon.training.stepper import Stepper
 from ppcommon.training.trainer import Trainer
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import start_from
@@ -88,7 +89,9 @@ def _set_up(
     model, averaged = (job.build(job.config, len(classes)) for _ in range(2))
     if job.start:
         start_from(model, classes, job.start, job.weights)
-    stepper = job.stepper(model, averaged, plan, devices, settings.amp and devices.gpu)
+    stepper = Stepper(
+        model, averaged, job.objective(model), plan, devices, settings.amp and devices.gpu
+    )
     threads = threads_for(settings, devices)
     loader = Loader(
         job.training.samples,

@@ -1,7 +1,8 @@
 """One optimiser step, and all the state that steps change."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import paddle
@@ -11,32 +12,59 @@ from ppcommon.arrays import Weights
 from ppcommon.data.loader import Batch
 from ppcommon.errors import UserError
 from ppcommon.layers.conv import BatchNorm
-from ppcommon.layers.model import Model, Targets
+from ppcommon.layers.model import Model, Outputs
 from ppcommon.ops import across_devices
 from ppcommon.training.devices import Devices
 from ppcommon.training.ema import MovingAverage
-from ppcommon.training.flat import FlatState, overwrite
+from ppcommon.training.flat import FlatState, other_buffers, overwrite
 from ppcommon.training.loss_scale import LossScale
+from ppcommon.training.objectives import Objective, Step
 from ppcommon.training.plan import Plan
 
 MAX_SKIPPED = 20  # steps in a row; mixed precision skips a few while it finds its scale
+_OBJECTIVE = "objective/"
 
 
 class Stepper:
     """Trains `model`, and keeps `averaged`, a model of the same shape, at its moving average."""
 
     def __init__(
-        self, model: Model, averaged: Model, plan: Plan, devices: Devices, amp: bool = False
+        self,
+        model: Model,
+        averaged: Model,
+        objective: Objective,
+        plan: Plan,
+        devices: Devices,
+        amp: bool = False,
     ) -> None:
-        self.model, self.averaged, self.plan, self.devices = model, averaged, plan, devices
+        self.model, self.averaged, self.objective = model, averaged, objective
+        self.plan, self.devices = plan, devices
         recipe = plan.recipe
         decays = model.decays if recipe.optimiser == "sgd" else _is_kernel
         self.flat = FlatState(model, decays)
+        # By the prefix of their names in a saved run.
+        self._flats = {"": self.flat}
+        if objective.parameters():
+            self._flats[_OBJECTIVE] = FlatState(objective, _is_kernel)
+        self._buffers = {
+            prefix + name: tensor
+            for prefix, layer in (("model/", model), (_OBJECTIVE, objective))
+            for name, tensor in other_buffers(layer).items()
+        }
+        self._averaged_buffers = other_buffers(averaged)
+        self._statistics = [f.statistics for f in self._flats.values() if f.statistics is not None]
+        self._gradients = [flat.gradients for flat in self._flats.values()]
         if devices.count > 1:
-            paddle.distributed.broadcast(self.flat.values, src=0)
+            for flat in self._flats.values():
+                paddle.distributed.broadcast(flat.values, src=0)
         self.average = MovingAverage(FlatState(averaged, decays).values)
         overwrite(self.average.values, self.flat.values)
-        self.optimiser = _optimiser(plan, self.flat)
+        self._groups = {
+            prefix + name: group
+            for prefix, flat in self._flats.items()
+            for name, group in flat.groups.items()
+        }
+        self.optimiser = _optimiser(plan, self._groups)
         self.amp = amp
         self.scale = LossScale() if amp else LossScale(1.0)
         self.steps = self.skipped = 0
@@ -48,26 +76,22 @@ class Stepper:
 
     def step(self, batches: Iterable[Batch]) -> dict[str, float]:
         """Learn from `plan.accumulate` batches. Gives their mean losses; none if it was skipped."""
-        statistics = self.flat.statistics.clone()
-        self.flat.gradients.zero_()
-        totals: dict[str, Tensor] = {}
-        for batch in batches:
-            for name, value in self.backward(batch, 1 / self.plan.accumulate).items():
-                totals[name] = totals.get(name, 0) + value
+        roll_back = _snapshot([*self._statistics, *self._buffers.values()])
+        totals = self._find_gradients(batches)
         losses = across_devices.average(paddle.stack(list(totals.values())))
         if self.devices.count > 1:
-            for tensor in (self.flat.gradients, self.flat.statistics):
+            for tensor in (*self._gradients, *self._statistics):
                 overwrite(tensor, across_devices.average(tensor))
         if self.amp:
-            self.flat.gradients.scale_(1 / self.scale.value)
-        length = self.flat.gradients.dot(self.flat.gradients).sqrt().reshape([1])
+            self._scale_gradients(1 / self.scale.value)
+        length = paddle.add_n([each.dot(each) for each in self._gradients]).sqrt().reshape([1])
         *values, norm = paddle.concat([losses, length]).tolist()  # the one copy to the host
         terms = dict(zip(totals, values, strict=True))
         finite = math.isfinite(norm + sum(values))
         if finite:
             self._apply(norm)
         else:
-            overwrite(self.flat.statistics, statistics)
+            roll_back()
         if self.amp:
             self.scale.update(finite)
         self.steps += 1
@@ -76,30 +100,54 @@ class Stepper:
             _give_up(terms, self.skipped, self.plan.recipe.rate)
         return terms if finite else {}
 
-    def backward(self, batch: Batch, share: float) -> dict[str, Tensor]:
-        """Add this share of a batch's gradient, and give that share of its losses."""
-        images, *targets = map(paddle.to_tensor, batch)
+    def _find_gradients(self, batches: Iterable[Batch]) -> dict[str, Tensor]:
+        """Gives the losses, weighted as their gradients are."""
+        for gradients in self._gradients:
+            gradients.zero_()
+        progress = self.steps / self.plan.steps
+        step = Step(self.steps, progress, self._forward, self._keeping_statistics)
+        totals: dict[str, Tensor] = {}
+        for batch in batches:
+            for losses, share in self.objective.passes(batch, step):
+                share /= self.plan.accumulate
+                (paddle.add_n(list(losses.values())) * (share * self.scale.value)).backward()
+                for name, value in losses.items():
+                    totals[name] = totals.get(name, 0) + value.detach() * share
+        return totals
+
+    def _forward(self, images: Tensor) -> Outputs:
         with paddle.amp.auto_cast(enable=self.amp, dtype="float16"):
-            raw = self.model(images)
-        raw = [level.astype("float32") for level in raw] if self.amp else raw
-        losses = self.model.loss(raw, Targets(*targets), self.steps / self.plan.steps)
-        (paddle.add_n(list(losses.values())) * (share * self.scale.value)).backward()
-        return {name: value.detach() * share for name, value in losses.items()}
+            outputs = self.model(images)
+        if not self.amp:
+            return outputs
+        return [level._replace(raw=level.raw.astype("float32")) for level in outputs]
+
+    @contextmanager
+    def _keeping_statistics(self) -> Iterator[None]:
+        roll_back = _snapshot(self._statistics)
+        yield
+        roll_back()
+
+    def _scale_gradients(self, factor: float) -> None:
+        for gradients in self._gradients:
+            gradients.scale_(factor)
 
     def _apply(self, norm: float) -> None:
         recipe = self.plan.recipe
-        if recipe.clip_norm and norm > recipe.clip_norm:
-            self.flat.gradients.scale_(recipe.clip_norm / norm)
+        limit = recipe.clip_norm or self.objective.clip_norm
+        if limit and norm > limit:
+            self._scale_gradients(limit / norm)
         self.optimiser.set_lr(self.plan.rate(self.steps))
         self.optimiser.step()
         if not recipe.ema:
             self.average.restart()
         self.average.update(self.flat.values)
+        for name, tensor in self._averaged_buffers.items():  # a count or a grid has no average
+            overwrite(tensor, self._buffers[f"model/{name}"])
 
     def state(self) -> tuple[Weights, dict[str, Any]]:
         """Everything but the averaged weights, which are the checkpoint's own."""
-        arrays = {"values": self.flat.values.numpy()}
-        arrays |= {name: tensor.numpy() for name, tensor in self._optimiser_state().items()}
+        arrays = {name: tensor.clone().numpy() for name, tensor in self._saved().items()}
         numbers = {
             "steps": self.steps,
             "updates": self.average.updates,
@@ -112,42 +160,54 @@ class Stepper:
     def restore(self, weights: Weights, arrays: Weights, numbers: dict[str, Any]) -> None:
         for name, tensor in self.averaged.state_dict().items():
             overwrite(tensor, weights[name])
-        overwrite(self.flat.values, arrays["values"])
-        for name, tensor in self._optimiser_state().items():
-            tensor.set_value(arrays[name])
+        for name, tensor in self._saved().items():
+            overwrite(tensor, arrays[name])
         self.steps, self.average.updates = numbers["steps"], numbers["updates"]
         self.average.weight = numbers["weight"]
         if self.amp and "loss_scale" in numbers:
             self.scale.value = numbers["loss_scale"]
 
-    def _optimiser_state(self) -> dict[str, Tensor]:
-        """By role: Paddle's own keys count the tensors that the process has made so far."""
-        groups = {"decayed": self.flat.decayed, "undecayed": self.flat.undecayed}
+    def _saved(self) -> dict[str, Tensor]:
+        """The optimiser's tensors go by role: Paddle's keys count the tensors made so far."""
         self.optimiser._create_accumulators(
-            paddle.static.default_main_program().global_block(), list(groups.values())
+            paddle.static.default_main_program().global_block(), list(self._groups.values())
         )
-        return {
-            f"{kind}/{group}": tensors[parameter.name]
+        moments = {
+            f"{kind}/{name}": tensors[group.name]
             for kind, tensors in self.optimiser._accumulators.items()
-            for group, parameter in groups.items()
+            for name, group in self._groups.items()
         }
+        own = {_OBJECTIVE + name: t.detach() for name, t in self.objective.state_dict().items()}
+        return {"values": self.flat.values, **moments, **own, **self._buffers}
+
+
+def _snapshot(tensors: list[Tensor]) -> Callable[[], None]:
+    """Gives the call that puts their present values back."""
+    copies = [tensor.clone() for tensor in tensors]
+
+    def roll_back() -> None:
+        for tensor, copy in zip(tensors, copies, strict=True):
+            overwrite(tensor, copy)
+
+    return roll_back
 
 
 def _is_kernel(name: str) -> bool:
-    return ".norm." not in name and not name.endswith(".bias")
+    return "norm." not in name and name.rpartition(".")[2] != "bias"
 
 
-def _optimiser(plan: Plan, flat: FlatState) -> paddle.optimizer.Optimizer:
-    decay = plan.recipe.weight_decay
-    parameters = [flat.decayed, flat.undecayed]
+def _optimiser(plan: Plan, groups: dict[str, Tensor]) -> paddle.optimizer.Optimizer:
+    decay, parameters = plan.recipe.weight_decay, list(groups.values())
+    decayed = [group for name, group in groups.items() if not name.endswith("undecayed")]
     if plan.recipe.optimiser == "sgd":
-        flat.decayed.regularizer = paddle.regularizer.L2Decay(decay)
+        for group in decayed:
+            group.regularizer = paddle.regularizer.L2Decay(decay)
         return paddle.optimizer.Momentum(plan.peak_rate, 0.9, parameters)
     return paddle.optimizer.AdamW(
         plan.peak_rate,
         parameters=parameters,
         weight_decay=decay,
-        apply_decay_param_fun=lambda name: name == flat.decayed.name,
+        apply_decay_param_fun={group.name for group in decayed}.__contains__,
     )
 
 

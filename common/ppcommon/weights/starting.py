@@ -1,8 +1,10 @@
 """The weights that a training run starts from."""
 
+import re
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
+from ppcommon.arrays import Weights
 from ppcommon.config import Config
 from ppcommon.errors import UserError
 from ppcommon.family import Family
@@ -12,6 +14,8 @@ from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.download import download_from_hub, download_weights
 from ppcommon.weights.importing import import_official
 from ppcommon.weights.pdparams import read_arrays
+
+_OF_A_LEVEL = re.compile(r"(head\.\w+\.)(\d+)(\..*)")
 
 
 def starting_point(weights: str, family: Family, model: str, config: Config) -> Checkpoint | None:
@@ -43,20 +47,41 @@ def start_from(model: Model, classes: Sequence[str], start: Checkpoint, source: 
         model.assign_backbone(start.weights, source)
         log.info("Starting the backbone from %s.", source)
         return
-    weights, fresh = dict(start.weights), model.arrays()
+    fresh = model.arrays()
+    weights = _heads_by_stride(start, model.strides, fresh)
     names: Sequence[Hashable] = start.card.classes
     if not names:
-        names = range(model.classes_in(len(weights[f"{OUTPUTS}0.bias"])))
+        names = range(model.classes_in(len(start.weights[f"{OUTPUTS}0.bias"])))
     theirs = {meaning: row for row, meaning in enumerate(model.output_channels(names))}
     pairs = [
         (row, theirs[m]) for row, m in enumerate(model.output_channels(classes)) if m in theirs
     ]
     ours, kept = map(list, zip(*pairs, strict=True))
-    for name, array in start.weights.items():
-        fits = name in fresh and array.shape == (len(theirs), *fresh[name].shape[1:])
+    for name, array in weights.items():
+        fits = (
+            name in fresh
+            and array is not fresh[name]
+            and array.shape == (len(theirs), *fresh[name].shape[1:])
+        )
         if name.startswith(OUTPUTS) and fits:
             fresh[name][ours] = array[kept]
             weights[name] = fresh[name]
     model.assign(weights, source)
     known = len(set(classes) & set(names))
     log.info("Starting from %s, which knows %d of the %d classes.", source, known, len(classes))
+
+
+def _heads_by_stride(start: Checkpoint, strides: Sequence[int], fresh: Weights) -> Weights:
+    """`start`'s weights, each level's head moved to our level of its stride. Others stay `fresh`."""
+    theirs, weights = dict(enumerate(start.config.strides)), {}
+    for name, array in start.weights.items():
+        parts = _OF_A_LEVEL.fullmatch(name)
+        stride = parts and theirs.get(int(parts[2]))
+        if not parts or not stride:
+            weights[name] = array
+        elif stride in strides:
+            weights[f"{parts[1]}{strides.index(stride)}{parts[3]}"] = array
+    for name, array in fresh.items():
+        if (parts := _OF_A_LEVEL.fullmatch(name)) and strides[int(parts[2])] not in theirs.values():
+            weights[name] = array
+    return weights

@@ -8,7 +8,7 @@ from picodet.nas.space import Child
 from picodet.nas.supernet.elastic import ElasticConv
 from picodet.nas.supernet.layout import Layout
 from ppcommon.arrays import Array, Weights
-from ppcommon.layers.conv import BiasedConv, ConvBN
+from ppcommon.layers.conv import BiasedConv, ConvBN, statistics_of
 from ppcommon.layers.model import Model
 from ppcommon.ops.norm import MOMENTUM
 
@@ -33,7 +33,7 @@ class Supernet:
 
     def recalibrate(self, batches: Iterable[Array]) -> None:
         """Measure the selected child's BatchNorm statistics anew, and leave it ready to evaluate."""
-        statistics, count = self.model.buffers(), 0
+        statistics, count = statistics_of(self.model), 0
         self.model.train()
         with paddle.no_grad():
             for tensor in statistics:

@@ -1,47 +1,42 @@
 """A supernet's training step: the largest child, the smallest and six at random."""
 
-from collections import Counter
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from paddle import Tensor
 
-from picodet.nas.supernet.layout import Layout
+from picodet.nas.space import Child
 from picodet.nas.supernet.network import Supernet
 from ppcommon.arrays import Size
 from ppcommon.data.loader import Batch
-from ppcommon.training.flat import overwrite
-from ppcommon.training.stepper import Stepper
+from ppcommon.training.objectives import Objective, Pass, Step
 
 RANDOM_CHILDREN = 6
-_CLIP_NORM = 10.0  # for a recipe that has none; the paper clips, and does not say where
 
 
-class SandwichStepper(Stepper):
-    def __init__(self, layout: Layout, seed: int, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        recipe = self.plan.recipe
-        recipe = replace(recipe, clip_norm=recipe.clip_norm or _CLIP_NORM)
-        self.plan = replace(self.plan, recipe=recipe)
-        self.supernet, self.seed = Supernet(self.model, layout), seed
+class Sandwich(Objective):
+    """Another objective, on each of those children in turn."""
 
-    def backward(self, batch: Batch, share: float) -> dict[str, Tensor]:
-        space, random = self.supernet.layout.space, np.random.default_rng([self.seed, self.steps])
+    clip_norm = 10.0  # the paper clips, and does not say where
+
+    def __init__(self, supernet: Supernet, inner: Objective, seed: int) -> None:
+        super().__init__()
+        self.supernet, self.inner, self.seed = supernet, inner, seed
+
+    def passes(self, batch: Batch, step: Step) -> Iterator[Pass]:
+        space, random = self.supernet.layout.space, np.random.default_rng([self.seed, step.number])
         drawn = [space.draw(random) for _ in range(RANDOM_CHILDREN)]
-        children = [space.largest, space.smallest, *drawn]
-        losses: Counter[str] = Counter()
-        statistics = None
-        for child in children:
-            self.supernet.select(child)
-            smaller = shrunk(batch, space.largest.size, child.size)
-            losses.update(super().backward(smaller, share / len(children)))
-            if statistics is None:
-                statistics = self.flat.statistics.clone()
+        yield from self._of_child(space.largest, batch, step)
         # The largest child is the one that is evaluated meanwhile; others are recalibrated.
-        overwrite(self.flat.statistics, statistics)
-        return dict(losses)
+        with step.keeping_statistics():
+            for child in (space.smallest, *drawn):
+                yield from self._of_child(child, batch, step)
+
+    def _of_child(self, child: Child, batch: Batch, step: Step) -> Iterator[Pass]:
+        self.supernet.select(child)
+        smaller = shrunk(batch, self.supernet.layout.space.largest.size, child.size)
+        for losses, share in self.inner.passes(smaller, step):
+            yield Pass(losses, share / (2 + RANDOM_CHILDREN))
 
 
 def shrunk(batch: Batch, full: Size, size: Size) -> Batch:

@@ -37,7 +37,7 @@ def trace(model: Model) -> dict[str, Wiring]:
     """The wiring of every tensor, by name."""
     tracer = _Tracer()
     for level in model(_Map(tracer, [Group(3)], 1)):
-        _pin(level)
+        _pin(level.raw)
     return {name: tracer.found[id(tensor)] for name, tensor in model.state_dict().items()}
 
 

@@ -11,6 +11,7 @@ from ppcommon.layers.model import Targets
 from ppcommon.ops.cpu import recomputing
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.training.devices import Devices
+from ppcommon.training.objectives import Supervised
 from ppcommon.training.plan import make_plan
 from ppcommon.training.stepper import MAX_SKIPPED, Stepper
 from tests.samples import SMALL
@@ -27,11 +28,19 @@ def batch_of(seed=0):
     return Batch(images, boxes, np.tile([0, 1], (4, 1)), np.ones((4, 2), np.float32))
 
 
-def stepper_of(family=picodet.FAMILY, name="picodet-s-320", changes=SMALL, amp=False, **options):
+def stepper_of(
+    family=picodet.FAMILY,
+    name="picodet-s-320",
+    changes=SMALL,
+    amp=False,
+    objective=Supervised,
+    **options,
+):
     config = family.config(name, changes)
     paddle.seed(0)
     plan = make_plan(config.paper, 10_000, 1, batch=4, **options)
-    return Stepper(family.build(config, 2), family.build(config, 2), plan, Devices(gpu=False), amp)
+    model, averaged = family.build(config, 2), family.build(config, 2)
+    return Stepper(model, averaged, objective(model), plan, Devices(gpu=False), amp)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=["picodet", "ppyolo"])

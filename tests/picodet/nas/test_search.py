@@ -24,7 +24,7 @@ from picodet.nas.search import _Search
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Space
 from picodet.nas.supernet.layout import Layout
-from picodet.nas.supernet.sandwich import SandwichStepper
+from picodet.nas.supernet.sandwich import Sandwich
 from ppcommon.export.cost import cost_of
 from ppcommon.training.devices import Devices
 from ppcommon.weights.checkpoint import read_checkpoint
@@ -159,7 +159,7 @@ def test_a_search_resumes_in_either_stage_and_keeps_its_pictures_apart(
 
         monkeypatch.setattr(kind, method, stop)
 
-    stopping(SandwichStepper, "backward", 1)
+    stopping(Sandwich, "passes", 1)
     stopping(Scorer, "ap", 5)
     for given_options in (options, {"resume": True}):
         with pytest.raises(KeyboardInterrupt):

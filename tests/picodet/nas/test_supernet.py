@@ -11,14 +11,16 @@ import picodet
 from picodet.nas.space import Child, Space
 from picodet.nas.supernet.layout import Layout
 from picodet.nas.supernet.network import Supernet
-from picodet.nas.supernet.sandwich import SandwichStepper, shrunk
+from picodet.nas.supernet.sandwich import Sandwich, shrunk
 from picodet.nas.supernet.widening import widened
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
 from ppcommon.export.cost import cost_of
 from ppcommon.layers.model import Targets
 from ppcommon.training.devices import Devices
+from ppcommon.training.objectives import Supervised
 from ppcommon.training.plan import make_plan
+from ppcommon.training.stepper import Stepper
 
 SETTINGS = {"backbone.scale": 0.5, "neck.width": 48, "size": "96x128"}
 seeds = st.integers(0, 2**32)
@@ -65,7 +67,7 @@ def extracted(supernet, child):
 
 def outputs(model, images):
     model.eval()
-    return np.concatenate([level.numpy().ravel() for level in model(paddle.to_tensor(images))])
+    return np.concatenate([level.raw.numpy().ravel() for level in model(paddle.to_tensor(images))])
 
 
 @settings(max_examples=6)
@@ -128,7 +130,7 @@ def test_recalibration_forgets_the_old_statistics(supernet, batches):
     supernet.recalibrate([images, images])
     calibrated = outputs(supernet.model, images)
     supernet.model.train()
-    live = np.concatenate([x.numpy().ravel() for x in supernet.model(paddle.to_tensor(images))])
+    live = np.concatenate([x.raw.numpy().ravel() for x in supernet.model(paddle.to_tensor(images))])
     np.testing.assert_allclose(calibrated, live, atol=1e-3)
 
 
@@ -136,12 +138,13 @@ def test_a_step_trains_the_sandwich_and_clips(layout, batches, monkeypatch):
     space, seen = layout.space, []
     recipe = replace(space.base.paper, rate=1.0, total_batch=4, warmup_steps=0, weight_decay=0)
     models = [layout.build(space.largest) for _ in range(2)]
-    stepper = SandwichStepper(layout, 0, *models, make_plan(recipe, 8, 1, batch=4), Devices(False))
-    select = stepper.supernet.select
+    monkeypatch.setattr(models[0], "loss", lambda levels, *_: {"steep": 1e4 * levels[0].raw.sum()})
+    sandwich = Sandwich(Supernet(models[0], layout), Supervised(models[0]), 0)
+    stepper = Stepper(*models, sandwich, make_plan(recipe, 8, 1, batch=4), Devices(False))
+    select = sandwich.supernet.select
     monkeypatch.setattr(
-        stepper.supernet, "select", lambda child: seen.append(child) or select(child)
+        sandwich.supernet, "select", lambda child: seen.append(child) or select(child)
     )
-    monkeypatch.setattr(stepper.model, "loss", lambda raw, *_: {"steep": 1e4 * raw[0].sum()})
     for batch in islice(batches, 2):
         stepper.step([batch])
         assert float(stepper.flat.gradients.norm()) == pytest.approx(10, rel=1e-2)
