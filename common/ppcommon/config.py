@@ -1,4 +1,7 @@
-"""What every model's config holds. Each family adds its network's own sections."""
+"""What every model's config holds. Each family adds its network's own sections.
+
+Checkpoints store it whole, so a new or renamed key needs a migration in weights/migrations.py.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -11,6 +14,8 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=1, le=10**6)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e6)]
+Fit = Literal["stretch", "letterbox"]
+Interpolation = Literal["bicubic", "bilinear"]
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,8 @@ class Official:
 @dataclass(frozen=True)
 class Config:
     size: tuple[Side, Side] = (320, 320)  # height, width
+    fit: Fit = "stretch"  # letterbox keeps a picture's shape, and fills the rest with grey
+    interpolation: Interpolation = "bicubic"  # outside training, which varies it
     nms: Nms = Nms()
     official: Official = Official()
     finetune: Recipe = Recipe()

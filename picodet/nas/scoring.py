@@ -11,7 +11,7 @@ from picodet.nas.supernet.sandwich import shrunk
 from ppcommon.config import Augment
 from ppcommon.data.loader import Batch, Loader
 from ppcommon.evaluation.coco_metrics import coco_metrics
-from ppcommon.evaluation.detecting import detect_all
+from ppcommon.evaluation.detecting import detect_all, for_scoring
 from ppcommon.layers.network import PaddleNetwork
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.training.job import Job
@@ -32,7 +32,8 @@ class Scorer:
 
     def ap(self, child: Child) -> float:
         self._become(child)
-        card, split = replace(self.job.card, size=child.size), self.job.validation
+        split = self.job.validation
+        card = for_scoring(replace(self.job.card, size=child.size), split)
         pipeline = Pipeline(card, PaddleNetwork(self.supernet.model, self.threads))
         found = detect_all(pipeline, split.samples, self.threads - 1, _BATCH)
         return coco_metrics(split, found, card.nms.max_detections)[0]["AP"] or 0.0
@@ -49,5 +50,6 @@ class Scorer:
 
     @cached_property
     def _batches(self) -> list[Batch]:
-        loader = Loader(self.job.training.samples, _AS_THEY_ARE, self.space.largest.size, _BATCH)
+        samples, size = self.job.training.samples, self.space.largest.size
+        loader = Loader(samples, _AS_THEY_ARE, size, _BATCH, fit=self.job.card.fit)
         return list(islice(loader.epoch(0), _CALIBRATION_BATCHES))

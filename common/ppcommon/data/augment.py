@@ -7,13 +7,15 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ppcommon.arrays import Array, Size
+from ppcommon.arrays import Array
 from ppcommon.config import Augment
 from ppcommon.data.colour import distort
 from ppcommon.data.dataset import Sample
 from ppcommon.data.windows import centred_in, draw_window
+from ppcommon.runtime.geometry import GREY, Geometry, Turn, cut, filled, moved
 
 _EXPAND_FILL = (104, 116, 124)  # the mean pixel, as BGR
+_MIRROR = Turn(mirror=True)
 
 
 class Example(NamedTuple):
@@ -25,7 +27,7 @@ class Example(NamedTuple):
 
 def augmented(
     sources: Sequence[tuple[Sample, Array]],
-    size: Size,
+    geometry: Geometry,
     interpolation: int,
     augment: Augment,
     random: Generator,
@@ -39,57 +41,40 @@ def augmented(
     )
     window = draw_window(canvas, np.concatenate([part["box"] for part in objects]), augment, random)
 
-    _, shown = _visible(window, canvas, canvas, size)
+    view = geometry.view(canvas, tuple(window.tolist()))
+    _, shown = view.visible(canvas, canvas)
     region = np.zeros((shown[3] - shown[1], shown[2] - shown[0], 3), np.uint8)
     parts = []
     for (sample, picture), part, weight in zip(sources, objects, (share, 1 - share), strict=False):
-        source, target = _visible(window, sample.size, picture.shape[:2], size)
+        source, target = view.visible(sample.size, picture.shape[:2])
         if min(source[2:] - source[:2]) < 1 or min(target[2:] - target[:2]) < 1:
             continue
         patch = cv2.resize(
-            _cut(picture, source), target[2:] - target[:2], interpolation=interpolation
+            cut(picture, source), target[2:] - target[:2], interpolation=interpolation
         )
         if len(sources) == 1:
             region = patch
         else:
-            place = _cut(region, target - np.tile(shown[:2], 2))
+            place = cut(region, target - np.tile(shown[:2], 2))
             place[:] = cv2.addWeighted(place, 1, patch, weight, 0)
         part = part[centred_in(window[None], part["box"])[0]]
         decoded_scale = np.tile(np.divide(picture.shape[1::-1], sample.size[::-1]), 2)
-        boxes = _moved(part["box"] * decoded_scale, source, target)
+        boxes = moved(part["box"] * decoded_scale, source, target)
+        boxes = boxes.clip(np.tile(target[:2], 2), np.tile(target[2:], 2))
         parts.append((boxes, part["class_id"], np.full(len(part), weight)))
 
     pixels = distort(region, random) if augment.distort and region.size else region
-    if pixels.shape[:2] != size:
-        region, pixels = pixels, cv2.repeat(np.array([[_EXPAND_FILL]], np.uint8), *size)
-        _cut(pixels, shown)[:] = region
+    if pixels.shape[:2] != geometry.size:
+        region, pixels = pixels, filled(geometry.size, GREY)
+        frame = cut(pixels, view.frame)
+        if frame.shape != region.shape:
+            frame[:] = filled(frame.shape[:2], _EXPAND_FILL)
+        cut(pixels, shown)[:] = region
     empty = np.zeros((0, 4)), np.zeros(0, np.int32), np.zeros(0)
     boxes, classes, weights = map(np.concatenate, zip(empty, *parts, strict=True))
     if augment.flip and random.random() < 0.5:
-        pixels = cv2.flip(pixels, 1)
-        boxes[:, ::2] = size[1] - boxes[:, 2::-2]
+        pixels, boxes = _MIRROR.pixels(pixels), _MIRROR.boxes(boxes, geometry.size)
     real = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) > 1e-2
     return Example(
         cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), boxes[real], classes[real], weights[real]
     )
-
-
-def _visible(window: Array, full: Size, decoded: Size, size: Size) -> tuple[Array, Array]:
-    """The part of a picture that the window shows: in its decoded pixels, and in the output's."""
-    extent = np.tile(full[::-1], 2)
-    part = window.clip(0, extent)
-    output = _moved(part, window, np.array([0, 0, *size[::-1]]))
-    return np.rint(part * np.tile(decoded[::-1], 2) / extent).astype(int), np.rint(output).astype(
-        int
-    )
-
-
-def _moved(boxes: Array, source: Array, target: Array) -> Array:
-    """Boxes under the map that takes one rectangle to another, clipped to it."""
-    scale = np.tile((target[2:] - target[:2]) / (source[2:] - source[:2]), 2)
-    low, high = np.tile(target[:2], 2), np.tile(target[2:], 2)
-    return ((boxes - np.tile(source[:2], 2)) * scale + low).clip(low, high)
-
-
-def _cut(picture: Array, rectangle: Array) -> Array:
-    return picture[rectangle[1] : rectangle[3], rectangle[0] : rectangle[2]]

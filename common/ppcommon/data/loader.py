@@ -16,10 +16,10 @@ import cv2
 import numpy as np
 
 from ppcommon.arrays import Array, Size
-from ppcommon.config import Augment
+from ppcommon.config import Augment, Fit
 from ppcommon.data.augment import Example, augmented
 from ppcommon.data.dataset import Sample
-from ppcommon.runtime.media.pictures import read_picture
+from ppcommon.runtime.geometry import Geometry
 from ppcommon.threads import map_ahead
 
 _INTERPOLATIONS = (
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
 
 class _Task(NamedTuple):
     sample: int
-    size: Size
+    geometry: Geometry
     interpolation: int
     mixup: bool
     seed: tuple[int, ...]
@@ -59,6 +59,7 @@ class Loader:
     devices: int = 1
     accumulate: int = 1  # an epoch is a whole number of this many batches
     cache_bytes: int = 0
+    fit: Fit = "stretch"
     _cache: dict[int, Array] = field(default_factory=dict)
     _cached: int = 0  # bytes
     _caching: threading.Lock = field(default_factory=threading.Lock)
@@ -85,18 +86,18 @@ class Loader:
             interpolation = int(random.choice(_INTERPOLATIONS))
             for slot, sample in enumerate(shares[self.rank], self.rank * self.batch):
                 seed = (self.seed, epoch, step + 1, slot)
-                yield _Task(sample, (height, width), interpolation, mixup, seed)
+                yield _Task(sample, Geometry((height, width), self.fit), interpolation, mixup, seed)
 
     def _example(self, task: _Task) -> Example:
         random = np.random.default_rng(task.seed)
         chosen = [task.sample, *random.integers(len(self.samples), size=int(task.mixup))]
         sources = [(self.samples[index], self._picture(index)) for index in chosen]
-        return augmented(sources, task.size, task.interpolation, self.augment, random)
+        return augmented(sources, task.geometry, task.interpolation, self.augment, random)
 
     def _picture(self, index: int) -> Array:
         picture = self._cache.get(index)
         if picture is None:
-            picture = read_picture(self.samples[index].path, self.size)[0]
+            picture = Geometry(self.size, self.fit).read(self.samples[index].path)[0]
             # The memory is not spent where it would hold under a fifth of such pictures.
             if picture.nbytes * len(self.samples) <= 5 * self.cache_bytes:
                 self._keep(index, picture)

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ppcommon.data.dataset import Dataset, Split
+from ppcommon.data.digests import Digests
+from ppcommon.data.unseen import held_out, unseen_part
 from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
@@ -15,37 +17,32 @@ from ppcommon.runtime.media.video import is_video
 _CALIBRATION_PICTURES = 64
 
 
-def training_splits(
-    data: Dataset, val: Dataset | None, seed: int
-) -> tuple[Split, Split, tuple[str, ...]]:
-    """The two splits, and the names of any pictures that had to be set aside for the second."""
+def training_splits(data: Dataset, val: Dataset | None, seed: int) -> tuple[Split, Split, bool]:
+    """The two splits, and whether the second had to be set aside from the first."""
     training = data.training()
     if not training.boxes():
         raise UserError(f"{data.root} has no labelled objects to train on.")
     if val is not None:
-        return training, _in_classes(val.split(), data), ()
+        return training, _in_classes(val.split(), data), False
     if validation := data.validation():
-        return training, validation, ()
+        return training, validation, False
     training, validation = data.hold_out(seed)
     log.info(
         "There is no validation or test split: %d pictures are set aside.", len(validation.samples)
     )
-    return training, validation, tuple(map(data.name_of, validation.samples))
+    return training, validation, True
 
 
 def evaluation_split(data: Dataset, name: str | None, card: Card) -> Split:
-    """The named split. By default, not the pictures that this model was trained on."""
-    if name is None and card.held_out and data.validation() is None:
-        whole, names = data.training(), set(card.held_out)
-        held = [sample for sample in whole.samples if data.name_of(sample) in names]
-        if len(held) >= len(names):
-            log.info(
-                "Using the %d pictures that training set aside; --split %s takes all.",
-                len(held),
-                whole.name,
-            )
-            return replace(whole, name="held-out", samples=held)
-    return data.split(name)
+    """The named split. By default, only pictures that this model did not train on."""
+    if name is not None:
+        return data.split(name)
+    split = data.validation() or data.split()
+    if card.origin.held_out and not split.boxes() and "train" in data.splits:
+        # Beside an unlabelled test split, training set some of its own pictures aside.
+        own = data.splits["train"]
+        split = own if held_out(own.samples, card.origin, Digests()) else split
+    return unseen_part(data, split, card)
 
 
 def calibration_and_test(data: Dataset, folder: str | None, card: Card) -> tuple[list[str], Split]:

@@ -7,7 +7,7 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.data.dataset import Sample, Split
 from ppcommon.progress import bar
-from ppcommon.runtime.media.pictures import read_picture
+from ppcommon.runtime.card import Card, detections_for
 from ppcommon.runtime.pipeline import Pipeline, Selection
 from ppcommon.threads import map_ahead
 
@@ -15,13 +15,23 @@ from ppcommon.threads import map_ahead
 Found = Array
 
 
+def most_objects(samples: Sequence[Sample]) -> int:
+    return max((np.count_nonzero(~sample.objects["crowd"]) for sample in samples), default=0)
+
+
+def for_scoring(card: Card, split: Split) -> Card:
+    """With the caps that this split needs, so that every model is scored on it alike.
+
+    They are fixed, as COCO's rules have them. Caps that the user chose stay.
+    """
+    objects = most_objects(split.samples)
+    return card.capped_at(detections_for(objects)) if card.caps_follow_data and objects else card
+
+
 def detect_all(
     pipeline: Pipeline, samples: Sequence[Sample], workers: int = 0, batch: int = 1
 ) -> list[Found]:
-    def prepare(sample: Sample) -> Array:
-        return pipeline.preprocess(read_picture(sample.path, pipeline.card.size)[0])
-
-    inputs = map_ahead(prepare, samples, workers, ahead=2 * batch + workers)
+    inputs = map_ahead(lambda s: pipeline.read(s.path)[0], samples, workers, 2 * batch + workers)
     found = []
     with bar("evaluating", len(samples), unit="picture") as progress:
         for start in range(0, len(samples), batch):

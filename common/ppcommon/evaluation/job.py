@@ -1,27 +1,63 @@
 """Evaluating a detector on a data set."""
 
+from dataclasses import replace
+
 from ppcommon.data.check import announce
-from ppcommon.data.dataset import Split
+from ppcommon.data.dataset import Dataset, Split
+from ppcommon.data.digests import Digests
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import evaluation_split
+from ppcommon.data.unseen import trained_on
 from ppcommon.errors import UserError
-from ppcommon.evaluation.detecting import detect_all
+from ppcommon.evaluation.coco_metrics import Judge, check_judge
+from ppcommon.evaluation.detecting import detect_all, for_scoring, most_objects
 from ppcommon.evaluation.scoring import Evaluation
 from ppcommon.files import PathLike
 from ppcommon.progress import log
+from ppcommon.runtime.card import Card
 from ppcommon.runtime.pipeline import Pipeline
 
 
 def evaluate(
-    pipeline: Pipeline, data: PathLike, split: str | None, images: PathLike | None, threads: int
+    pipeline: Pipeline,
+    data: PathLike | Dataset,
+    split: str | None,
+    images: PathLike | None,
+    threads: int,
+    judge: Judge = "own",
 ) -> Evaluation:
-    dataset = read_dataset(data, images)
+    """Only a split that is asked for by name may hold pictures that the model trained on."""
+    check_judge(judge)
+    dataset = data if isinstance(data, Dataset) else read_dataset(data, images)
     announce(dataset)
-    return evaluate_split(pipeline, evaluation_split(dataset, split, pipeline.card), threads)
+    chosen, origin = evaluation_split(dataset, split, pipeline.card), pipeline.card.origin
+    seen = 0 if split is None else len(trained_on(chosen.samples, origin, Digests()))
+    if seen:
+        log.warning(
+            "The model trained on %s%d of these %d pictures, so the figures flatter it.",
+            *("at least " * (origin.record == "sample"), seen, len(chosen.samples)),
+        )
+    elif split is not None and origin.record == "names" and chosen.name not in ("val", "test"):
+        log.warning("If the model trained on these pictures, the figures flatter it.")
+    return replace(evaluate_split(pipeline, chosen, threads), judge=judge, trained_on=seen)
 
 
 def evaluate_split(pipeline: Pipeline, split: Split, threads: int) -> Evaluation:
-    card = pipeline.card
+    _check_classes(pipeline.card, split)
+    card, fullest = for_scoring(pipeline.card, split), most_objects(split.samples)
+    if pipeline.nms_inside and card.nms.max_detections > pipeline.card.nms.max_detections:
+        card = replace(pipeline.card, caps_follow_data=False)
+    if fullest > card.nms.max_detections:
+        log.warning(
+            "A picture has %d objects, but only %d detections are kept. %s--max-detections raises that.",
+            *(fullest, card.nms.max_detections, "Exporting with " * pipeline.nms_inside),
+        )
+    workers = 1 if threads > 1 else 0
+    found = detect_all(replace(pipeline, card=card), split.samples, workers, pipeline.batch)
+    return Evaluation(split, card, found)
+
+
+def _check_classes(card: Card, split: Split) -> None:
     present = {
         split.classes[index]
         for sample in split.samples
@@ -35,12 +71,3 @@ def evaluate_split(pipeline: Pipeline, split: Split, threads: int) -> Evaluation
         )
     if unknown:
         log.warning("The model does not know these classes, which score 0: %s.", ", ".join(unknown))
-    fullest = max(len(sample.objects) for sample in split.samples)
-    if fullest > card.nms.max_detections:
-        log.warning(
-            "A picture has %d objects, but only %d detections are kept. --max-detections raises that.",
-            fullest,
-            card.nms.max_detections,
-        )
-    workers = 1 if threads > 1 else 0
-    return Evaluation(split, card, detect_all(pipeline, split.samples, workers, pipeline.batch))

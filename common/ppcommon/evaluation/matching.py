@@ -1,6 +1,8 @@
 """Detections against objects at IoU 0.5: what precision, recall and the best threshold come from."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,12 +22,21 @@ class Matches:
     scores: Array
     classes: Array
     pictures: Array
-    hits: Array  # whether it was the first to find its object
+    rows: Array  # its place among its picture's detections
+    targets: Array  # which of its picture's counted objects it was the first to find, or -1
     objects: Array  # per class
+
+    @cached_property
+    def hits(self) -> Array:
+        return self.targets >= 0
+
+    def above(self, threshold: float) -> int:
+        """How many detections score above it."""
+        return int(np.searchsorted(-self.scores, -threshold))
 
     def counts(self, threshold: float) -> tuple[Array, Array]:
         """Per class: detections above the threshold, and the hits among them."""
-        end = np.searchsorted(-self.scores, -threshold)
+        end = self.above(threshold)
         classes, length = self.classes[:end], len(self.objects)
         return np.bincount(classes, minlength=length), np.bincount(classes, self.hits[:end], length)
 
@@ -83,17 +94,47 @@ def match(split: Split, found: list[Found]) -> Matches:
     for picture, (sample, rows) in enumerate(zip(split.samples, found, strict=True)):
         truth = sample.objects[counted(sample.objects)]
         np.add.at(objects, truth["class_id"], 1)
-        hits = np.zeros(len(rows), bool)
+        targets = np.full(len(rows), -1)
         if len(truth):
             iou = overlaps(rows[:, :4], truth["box"]) * (rows[:, 5:] == truth["class_id"])
             close = np.flatnonzero(iou.max(axis=1) >= MATCH_IOU)
-            hits[close[np.unique(iou[close].argmax(axis=1), return_index=True)[1]]] = True
-        table = np.column_stack([rows[:, 4:], np.full(len(rows), picture), hits])
-        parts.append(
-            table
-            if len(truth) == len(sample.objects)
-            else table[hits | ~excused(rows, sample.objects)]
-        )
+            taken, first = np.unique(iou[close].argmax(axis=1), return_index=True)
+            targets[close[first]] = taken
+        places = np.arange(len(rows))
+        table = np.column_stack([rows[:, 4:], np.full(len(rows), picture), places, targets])
+        if len(truth) < len(sample.objects):
+            table = table[(targets >= 0) | ~excused(rows, sample.objects)]
+        parts.append(table)
     table = np.concatenate(parts)
-    scores, classes, pictures, hits = table[np.argsort(-table[:, 0], kind="stable")].T
-    return Matches(scores, classes.astype(int), pictures.astype(int), hits > 0, objects)
+    order = np.argsort(-table[:, 0], kind="stable")
+    classes, pictures, places, targets = (table[order, n].astype(np.int32) for n in range(1, 5))
+    return Matches(table[order, 0], classes, pictures, places, targets, objects)
+
+
+def confusions(
+    split: Split, found: list[Found], matches: Matches, threshold: float
+) -> Counter[tuple[int, int]]:
+    """Counts by true and predicted class, where the number after the last class is "nothing".
+
+    The hits are those of `matches`. A false alarm that lies on a missed object of another class is
+    counted with it, so each row adds up to the class's objects, and each column to its detections.
+    """
+    nothing, table = len(split.classes), Counter[tuple[int, int]]()
+    end = matches.above(threshold)
+    order = np.argsort(matches.pictures[:end], kind="stable")
+    starts = np.searchsorted(matches.pictures[order], np.arange(1, len(found)))
+    for sample, rows, own in zip(split.samples, found, np.split(order, starts), strict=True):
+        hits = matches.hits[own]
+        table.update((label, label) for label in matches.classes[own[hits]].tolist())
+        missed = np.delete(sample.objects[counted(sample.objects)], matches.targets[own[hits]])
+        alarms = rows[matches.rows[own[~hits]]]
+        iou = overlaps(alarms[:, :4], missed["box"]) * (alarms[:, 5:] != missed["class_id"])
+        free = np.ones(len(missed), bool)
+        for label, close in zip(alarms[:, 5].astype(int).tolist(), iou, strict=True):
+            true = nothing
+            if (close * free).max(initial=0) >= MATCH_IOU:
+                nearest = (close * free).argmax()
+                true, free[nearest] = int(missed["class_id"][nearest]), False
+            table[true, label] += 1
+        table.update((label, nothing) for label in missed["class_id"][free].tolist())
+    return table

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ppcommon.arrays import Array
 from ppcommon.data.dataset import Split
+from ppcommon.data.digests import Digests
+from ppcommon.data.unseen import HELD_OUT, held_out
 from ppcommon.errors import UserError
-from ppcommon.evaluation.coco_metrics import coco_metrics, xywh
+from ppcommon.evaluation.coco_metrics import Judge, coco_metrics, xywh
 from ppcommon.evaluation.detecting import Found, in_classes_of
-from ppcommon.evaluation.matching import MATCH_IOU, Matches, counted, excused, match
-from ppcommon.ops.nms import overlaps
+from ppcommon.evaluation.matching import Matches, confusions, counted, match
 from ppcommon.runtime.card import Card
 
 _WORST = 12
@@ -25,6 +26,8 @@ class Evaluation:
     split: Split
     card: Card
     raw: list[Found]  # in the model's own classes
+    judge: Judge = "own"
+    trained_on: int = 0  # how many of the pictures the model is known to have trained on
 
     def __repr__(self) -> str:
         figures = f"ap={self.ap:.4f}, ap50={self.ap50:.4f}" if self.labelled else "unlabelled"
@@ -61,7 +64,7 @@ class Evaluation:
 
     @cached_property
     def _coco(self) -> tuple[dict[str, float | None], list[dict[str, float | None]]]:
-        return coco_metrics(self.split, self.found, self.card.nms.max_detections)
+        return coco_metrics(self.split, self.found, self.card.nms.max_detections, self.judge)
 
     def per_class(self) -> list[dict[str, Any]]:
         """Precision, recall and F1 are at the best threshold."""
@@ -83,24 +86,14 @@ class Evaluation:
             for name, figures, objects, made, hits in zip(*columns, strict=True)
         ]
 
-    def confusion(self) -> Array:
-        """[true class, predicted class] at the best threshold; the last index is "nothing"."""
-        nothing = len(self.split.classes)
-        table = np.zeros((nothing + 1, nothing + 1), np.int32)
-        for sample, rows in zip(self.split.samples, self.found, strict=True):
-            rows = rows[rows[:, 4] > self.threshold]
-            truth = sample.objects[counted(sample.objects)]
-            iou, free = overlaps(rows[:, :4], truth["box"]), np.ones(len(truth), bool)
-            for row, close, excuse in zip(rows, iou, excused(rows, sample.objects), strict=True):
-                # An object of the detection's own class comes before a closer one of another.
-                fit = (close + (truth["class_id"] == row[5])) * (close >= MATCH_IOU) * free
-                if fit.any():
-                    free[fit.argmax()] = False
-                    table[truth["class_id"][fit.argmax()], int(row[5])] += 1
-                elif not excuse:
-                    table[nothing, int(row[5])] += 1
-            np.add.at(table[:, nothing], truth["class_id"][free], 1)
-        return table
+    def confusion(self) -> list[dict[str, Any]]:
+        """The matrix's filled cells at the best threshold. None is a miss, or a false alarm."""
+        names = [*self.split.classes, None]
+        table = confusions(self.split, self.found, self.matches, self.threshold)
+        return [
+            {"true": names[true], "predicted": names[predicted], "count": count}
+            for (true, predicted), count in sorted(table.items())
+        ]
 
     def worst(self) -> list[dict[str, Any]]:
         """The pictures with the most misses and false alarms at the best threshold."""
@@ -114,13 +107,32 @@ class Evaluation:
         return [
             {
                 "index": int(i),
-                "source": samples[i].path,
+                "source": self._name_of(i),
                 "missed": int(missed[i]),
                 "false": int(made[i] - hits[i]),
             }
             for i in np.argsort(-errors, kind="stable")[:_WORST]
             if errors[i]
         ]
+
+    def _name_of(self, index: int) -> str:
+        """For files that are handed on: the shortest end of its path that tells it from the others.
+
+        A picture that training set aside gets only its number.
+        """
+        sample = self.split.samples[index]
+        if self.split.name == HELD_OUT or held_out([sample], self.card.origin, Digests()):
+            return f"picture {index + 1}"
+        parts = Path(sample.path).parts
+        namesakes = [
+            Path(other.path).parts
+            for other in self.split.samples
+            if other.path.endswith(parts[-1]) and other.path != sample.path
+        ]
+        length = 1
+        while length < len(parts) - 1 and any(p[-length:] == parts[-length:] for p in namesakes):
+            length += 1
+        return "/".join(parts[-length:])
 
     def precision_curves(self) -> dict[str, list[float]]:
         """For each class with objects, precision at recall 0, 0.01, …, 1."""
@@ -139,11 +151,12 @@ class Evaluation:
             "model": self.card.model,
             "split": self.split.name,
             "pictures": len(self.raw),
+            "trained_on": self.trained_on,
             "max_detections": cap,
+            "judge": self.judge,
         }
         if not self.labelled:
             return about
-        table, names = self.confusion(), [*self.split.classes, None]
         thresholds, f1 = self.matches.mean_f1()
         return {
             **self._coco[0],
@@ -151,14 +164,7 @@ class Evaluation:
             "threshold": self.threshold,
             **about,
             "classes": self.per_class(),
-            "confusion": [
-                {
-                    "true": names[true],
-                    "predicted": names[predicted],
-                    "count": int(table[true, predicted]),
-                }
-                for true, predicted in np.argwhere(table)
-            ],
+            "confusion": self.confusion(),
             "worst": self.worst(),
             "precision_by_recall": self.precision_curves(),
             "F1_by_threshold": np.column_stack([thresholds, f1.round(4)]).tolist(),

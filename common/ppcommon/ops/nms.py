@@ -1,5 +1,7 @@
 """Non-maximum suppression in NumPy, so that checkpoints and exports share it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ppcommon.arrays import Array
@@ -10,14 +12,40 @@ _FEW_PER_PLACE = 8
 
 
 def suppress(
-    boxes: Array, scores: Array, settings: Nms, agnostic: bool = False
+    boxes: Array, scores: Array, settings: Nms, agnostic: bool = False, exempt: float = np.inf
 ) -> tuple[Array, Array, Array]:
     """boxes [P, 4] and scores [P, K] → the prior, class and score of each survivor, best first.
 
-    If `agnostic`, boxes suppress those of other classes too.
+    If `agnostic`, boxes suppress those of other classes too. The caps do not cut what scores
+    above `exempt`.
     """
     flat = np.flatnonzero(scores > settings.score)
     values = scores.reshape(-1)[flat]
+    priors, classes, kept = _survivors(boxes, flat, values, scores.shape[1], settings, agnostic)
+    sure = values > exempt
+    count = np.count_nonzero(sure)
+    full = len(kept) == settings.max_detections and kept[-1] > exempt
+    if full or count > settings.candidates_per_class:
+        lifted = replace(
+            settings,
+            score=max(settings.score, exempt),
+            max_detections=count,
+            candidates_per_class=count,
+        )
+        crowd = _survivors(boxes, flat[sure], values[sure], scores.shape[1], lifted, agnostic)
+        # Only better boxes affect a box, so the others are as they were, while there is room.
+        rest = np.flatnonzero(kept <= exempt)[: max(0, settings.max_detections - len(crowd[0]))]
+        priors, classes, kept = (
+            np.concatenate([first, second[rest]])
+            for first, second in zip(crowd, (priors, classes, kept), strict=True)
+        )
+    return priors, classes, kept
+
+
+def _survivors(
+    boxes: Array, flat: Array, values: Array, class_count: int, settings: Nms, agnostic: bool
+) -> tuple[Array, Array, Array]:
+    """Among the candidates at `flat` in the table of scores."""
     method = greedy_nms if settings.method == "greedy" else matrix_nms
     # Only better boxes affect a box, so if the best few fill the list, the rest need no sorting.
     few = _FEW_PER_PLACE * settings.max_detections
@@ -25,7 +53,7 @@ def suppress(
     for floor in [*floors, -np.inf]:
         chosen = np.flatnonzero(values >= floor)
         order = chosen[np.argsort(-values[chosen], kind="stable")]
-        priors, classes = np.divmod(flat[order], scores.shape[1])
+        priors, classes = np.divmod(flat[order], class_count)
         kept, kept_scores = method(boxes[priors], values[order], classes * (not agnostic), settings)
         if len(kept) == settings.max_detections and kept_scores[-1] >= floor:
             break
@@ -35,6 +63,11 @@ def suppress(
 def overlaps(a: Array, b: Array, margin: float = 0.0) -> Array:
     """IoU of every box of a [A, 4] with every box of b [B, 4]; `margin` is added to each side."""
     return _iou(a.T[:, :, None], b.T[:, None], margin)
+
+
+def paired_overlaps(a: Array, b: Array) -> Array:
+    """IoU of each box of a [n, 4] with the one at its place in b."""
+    return _iou(a.T, b.T, 0.0)
 
 
 def _iou(a: Array, b: Array, margin: float) -> Array:
@@ -62,14 +95,14 @@ def greedy_nms(boxes: Array, scores: Array, classes: Array, settings: Nms) -> tu
         better, worse = np.divmod(np.flatnonzero(comparable), len(block))
         iou = _iou(sides.take(rivals[better], axis=1), sides.take(block[worse], axis=1), 0.0)
         clash = iou > settings.iou
-        kept = rivals[_unbeaten(len(rivals), better[clash], worse[clash] + len(kept))]
+        kept = rivals[unbeaten(len(rivals), better[clash], worse[clash] + len(kept))]
         if len(kept) >= settings.max_detections:
             break
     best = kept[: settings.max_detections]
     return best, scores[best]
 
 
-def _unbeaten(count: int, better: Array, worse: Array) -> Array:
+def unbeaten(count: int, better: Array, worse: Array) -> Array:
     """Who survives, if a survivor among `better` removes its partner in `worse`.
 
     Each pass settles one more link of every chain of overlaps, and chains are short.

@@ -3,14 +3,23 @@
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 
+from ppcommon.config import Fit, Interpolation
 from ppcommon.errors import UserError
 from ppcommon.runtime.card import Card
-from ppcommon.runtime.self_test import SelfTest
+from ppcommon.runtime.decoding import Decoding
+from ppcommon.runtime.migrations import MANIFESTS
+from ppcommon.runtime.self_test import PATTERN, SelfTest
+from ppcommon.versions import Tree, exactly
 
-MANIFEST_VERSION = 1
+_RESIZES = {
+    f"{fit}, {interpolation}": {"fit": fit, "interpolation": interpolation}
+    for fit in get_args(Fit)
+    for interpolation in get_args(Interpolation)
+}
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,6 @@ class Input:
     name: str = "image"
     colour: str = "RGB"
     range: tuple[int, int] = (0, 255)
-    resize: str = "stretch, bicubic"
 
 
 @dataclass(frozen=True)
@@ -45,14 +53,44 @@ class Manifest:
     nms_inside: bool
     self_test: SelfTest
     files: dict[str, File] = field(default_factory=dict)  # by their suffixes
-    version: int = MANIFEST_VERSION
+    decoding: Decoding | None = None  # what is left to do, if the graph gives raw outputs
+    version: int = 1
+
+    def as_tree(self) -> Tree:
+        """What is stored. The resize is told with the input, and the origin apart from the card."""
+        tree = msgspec.to_builtins(self)
+        card = tree["card"]
+        tree["input"]["resize"] = f"{card.pop('fit')}, {card.pop('interpolation')}"
+        tree["origin"] = card.pop("origin")
+        # A reader of version 1 would stretch, take outputs as boxes, and score on any picture.
+        plain = tree["input"]["resize"] == "stretch, bicubic" and self.decoding is None
+        return tree | {"version": 1 if plain and not self.card.origin.held_out else 2}
 
 
 def parse_manifest(text: str, source: object) -> Manifest:
     try:
-        version = msgspec.json.decode(text, type=dict).get("version")
-        if version != MANIFEST_VERSION:
-            raise UserError(f"{source} has manifest version {version}. Upgrade to open it.")
-        return msgspec.json.decode(text, type=Manifest)
-    except (msgspec.DecodeError, RecursionError) as error:
+        stored = msgspec.json.decode(text, type=dict)
+        tree = MANIFESTS.upgraded(stored, stored.get("version"), source)
+        resize = tree["input"].pop("resize", "stretch, bicubic")
+        if resize not in _RESIZES:
+            raise _unfollowed(source, "input.resize", resize, " or ".join(map(repr, _RESIZES)))
+        tree["card"] |= _RESIZES[resize] | {"origin": tree.pop("origin")}
+    except KeyError as error:
+        raise UserError(f"{source}: the manifest is damaged: it lacks {error}.") from None
+    except (msgspec.DecodeError, RecursionError, TypeError, AttributeError) as error:
         raise UserError(f"{source}: the manifest is damaged: {error}") from None
+    manifest = exactly(tree, Manifest, source)
+    for key, stated, followed in (
+        ("input.colour", manifest.input.colour, "RGB"),
+        ("input.range", list(manifest.input.range), [0, 255]),
+        ("self_test.input", manifest.self_test.input, PATTERN),
+    ):
+        if stated != followed:
+            raise _unfollowed(source, key, stated, repr(followed))
+    return manifest
+
+
+def _unfollowed(source: object, key: str, stated: object, followed: str) -> UserError:
+    return UserError(
+        f"{source} says that {key} is {stated!r}; this release follows only {followed}."
+    )

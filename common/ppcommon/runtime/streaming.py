@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from ppcommon.arrays import Array, Size
+from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike
 from ppcommon.runtime.detections import Detections
+from ppcommon.runtime.geometry import View
 from ppcommon.runtime.media.pictures import as_picture, read_picture
 from ppcommon.runtime.media.video import Video, is_video
 from ppcommon.runtime.pipeline import Pipeline, Selection
@@ -22,7 +23,7 @@ Source = PathLike | Array | Image.Image
 
 class _Prepared(NamedTuple):
     pixels: Array | None  # None when the picture is to be tiled
-    size: Size
+    view: View
     source: str
     picture: Array | None  # None if it was decoded small
 
@@ -69,19 +70,22 @@ class Stream:
             return error
 
     def _prepare(self, source: Source) -> _Prepared:
+        geometry = self.pipeline.card.geometry
         if isinstance(source, str | os.PathLike):
-            picture, size = read_picture(source, None if self.tile else self.pipeline.card.size)
+            picture, size = read_picture(source) if self.tile else geometry.read(source)
             name, keep = os.fspath(source), self.keep_pictures and picture.shape[:2] == size
         else:
             picture = as_picture(source)
             size, name, keep = picture.shape[:2], "", True
+        view = geometry.view(size)
         if self.tile:
-            return _Prepared(None, size, name, picture)
-        return _Prepared(self.pipeline.preprocess(picture), size, name, picture if keep else None)
+            return _Prepared(None, view, name, picture)
+        pixels = self.pipeline.preprocess(picture, view)
+        return _Prepared(pixels, view, name, picture if keep else None)
 
     def _detect(self, item: _Prepared) -> Detections:
         if item.pixels is not None:
-            found = self.pipeline.detect(item.pixels, item.size, self.wanted)
+            found = self.pipeline.detect(item.pixels, item.view, self.wanted)
         else:
             assert item.picture is not None and self.tile
             found = detect_tiled(self.pipeline, item.picture, self.tile, self.wanted)

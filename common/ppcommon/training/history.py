@@ -1,6 +1,8 @@
-"""The figures of each finished epoch."""
+"""The figures of each finished epoch, and of a finished run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -27,6 +29,23 @@ class Epoch:
             "seconds": self.seconds,
             "seconds_waiting_for_data": self.seconds_waiting,
         }
+
+
+# Called after each epoch. True stops the run.
+Callback = Callable[[Epoch], bool | None]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished training run."""
+
+    folder: Path
+    best: Path
+    last: Path
+    ap: float  # of `best`, as a fraction
+    ap50: float
+    history: list[Epoch]
+    writer: bool = True  # False in all but one process of a run on several devices
 
 
 @dataclass

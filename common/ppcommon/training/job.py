@@ -3,25 +3,29 @@
 import os
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ppcommon.config import Config
 from ppcommon.config_files import changed
 from ppcommon.data.check import announce, check
 from ppcommon.data.dataset import Dataset, Split, resized_objects
+from ppcommon.data.digests import Digests, labels_digest
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import training_splits
+from ppcommon.evaluation.detecting import most_objects
 from ppcommon.family import Family
 from ppcommon.files import PathLike
 from ppcommon.layers.model import Model
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
+from ppcommon.runtime.origin import Origin, digest, unpacked
 from ppcommon.training.objectives import Objective, Supervised
 from ppcommon.training.settings import TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import starting_point
 
+_USUAL_WEIGHTS = {"finetune": "official", "paper": "imagenet"}
 _MOST_DECODED = 5000  # pictures that are all decoded before training; `check` has no such limit
 
 
@@ -35,18 +39,26 @@ class Job:
     start: Checkpoint | None
     build: Callable[[Config, int], Model]
     objective: Callable[[Model], Objective] = Supervised
+    # The paths of validation pictures that the model also trains on. They are not scored.
+    repeated: frozenset[str] = frozenset()
+    digests: Digests = field(default_factory=Digests)
+
+    def scored(self) -> Split:
+        samples = [each for each in self.validation.samples if each.path not in self.repeated]
+        return replace(self.validation, samples=samples)
 
     def outline(self) -> dict[str, object]:
         """What must be the same for a run to go on. Folders may move."""
-
-        def names(split: Split) -> int:
-            return zlib.crc32(b"/".join(os.fsencode(Path(s.path).name) for s in split.samples))
-
-        return {
-            "classes": list(self.card.classes),
-            "training pictures": names(self.training),
-            "validation pictures": names(self.validation),
-        }
+        outline: dict[str, object] = {"classes": list(self.card.classes)}
+        for role, split in (("training", self.training), ("validation", self.validation)):
+            names = b"/".join(os.fsencode(Path(sample.path).name) for sample in split.samples)
+            content = "".join(self.digests.of(split.samples))
+            outline |= {
+                f"{role} pictures": zlib.crc32(names),
+                f"{role} pictures' content": digest(content.encode()),
+                f"{role} labels": labels_digest(split.samples),
+            }
+        return outline
 
 
 def detection_job(
@@ -56,30 +68,63 @@ def detection_job(
     name, config = (last.card.model, last.config) if last else config_for(family, settings)
     dataset = _checked_data(data, settings, config)
     val = _checked_data(settings.val, settings, config) if settings.val else None
-    training, validation, held_out = training_splits(dataset, val, settings.seed)
+    offered, validation, set_aside = training_splits(dataset, val, settings.seed)
+    training = offered
     if not getattr(config, settings.recipe).keep_background:
-        labelled = [sample for sample in training.samples if not sample.objects["crowd"].all()]
-        training = replace(training, samples=labelled)
+        labelled = [sample for sample in offered.samples if not sample.objects["crowd"].all()]
+        training = replace(offered, samples=labelled)
 
-    weights = settings.weights or {"finetune": "official", "paper": "imagenet"}[settings.recipe]
+    weights = str(settings.weights or _USUAL_WEIGHTS[settings.recipe])
     start = None
     if last is None:
-        sizes = resized_objects(training.samples, config.size)
-        config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
         if start := starting_point(weights, family, name, config):
             config = family.fit_to_weights(config, start.weights)
-    ids = _category_ids(training)
-    card = Card(family.name, name, dataset.classes, config.size, config.nms, ids, held_out=held_out)
-    return Job(card, config, training, validation, weights, start, family.build)
+        sizes = resized_objects(training.samples, config.size)
+        config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
+
+    digests, parent = Digests(), last or start
+    seen = digests.of(offered.samples)
+    held = digests.of(validation.samples) if set_aside else []
+    card = Card.of(family.name, name, dataset.classes, config)
+    card = replace(
+        card,
+        category_ids=_category_ids(training),
+        caps_follow_data=card.caps_follow_data and not _chooses_caps(settings),
+        origin=(parent.card.origin if parent else Origin()).after_training(seen, held),
+    ).with_room_for(most_objects([*training.samples, *validation.samples]))
+    repeated = _repeated(validation, unpacked(card.origin.trained_on).union(seen), digests)
+    return Job(
+        *(card, config, training, validation, weights, start, family.build),
+        repeated=repeated,
+        digests=digests,
+    )
 
 
 def config_for(family: Family, settings: TrainSettings) -> tuple[str, Config]:
     """Without --model, a checkpoint given as --weights says what the model is."""
-    if settings.model is None and (settings.weights or "").endswith(".safetensors"):
-        start = read_checkpoint(Path(settings.weights or ""), family)
+    if settings.model is None and str(settings.weights).endswith(".safetensors"):
+        start = read_checkpoint(Path(str(settings.weights)), family)
         return start.card.model, changed(start.config, settings.config_changes(), "settings")
     model = settings.model or family.default_model
     return Path(model).stem, family.config(model, settings.config_changes())
+
+
+def _chooses_caps(settings: TrainSettings) -> bool:
+    """Even at their usual values, which the config cannot tell from no choice."""
+    keys = {*settings.set, *(f"nms.{key}" for key in settings.set.get("nms", ()))}
+    return bool(keys & {"nms.max_detections", "nms.candidates_per_class"})
+
+
+def _repeated(validation: Split, seen: set[str], digests: Digests) -> frozenset[str]:
+    pairs = zip(validation.samples, digests.of(validation.samples), strict=True)
+    paths = frozenset(sample.path for sample, each in pairs if each in seen)
+    if not paths:
+        return paths
+    if any(len(sample.objects) for sample in validation.samples if sample.path not in paths):
+        log.warning("%d validation pictures are also trained on, and are not scored.", len(paths))
+        return paths
+    log.warning("The validation pictures are also trained on, so this run's AP flatters the model.")
+    return frozenset()
 
 
 def _checked_data(data: PathLike, settings: TrainSettings, config: Config) -> Dataset:

@@ -1,8 +1,7 @@
 """Setting up a training run from its settings."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import paddle
@@ -14,13 +13,14 @@ from ppcommon.options import checked
 from ppcommon.progress import log
 from ppcommon.threads import cores
 from ppcommon.training.devices import Devices, compute_threads, join_devices
-from ppcommon.training.history import Epoch
+from ppcommon.training.history import Callback, Run
 from ppcommon.training.job import Job
 from ppcommon.training.plan import Plan, make_plan
 from ppcommon.training.run_folder import RunFolder, open_run
 from ppcommon.training.settings import TrainSettings, refuse_changes, resumed_settings
 from ppcommon.training.stepper import Stepper
-from ppcommon.training.trainer import Trainer
+from ppcommon.training.trainer import Trainer, TrainerState
+from ppcommon.versions import exactly
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import start_from
 
@@ -28,21 +28,12 @@ from ppcommon.weights.starting import start_from
 JobMaker = Callable[[TrainSettings, Checkpoint | None], Job]
 
 
-@dataclass(frozen=True)
-class Run:
-    """A finished training run."""
-
-    folder: Path
-    best: Path
-    last: Path
-    ap: float  # of `best`, as a fraction
-    ap50: float
-    history: list[Epoch]
-    writer: bool = True  # False in all but one process of a run on several devices
-
-
 def train(
-    family: Family, make_job: JobMaker, options: Mapping[str, Any], command: str = "train"
+    family: Family,
+    make_job: JobMaker,
+    options: Mapping[str, Any],
+    command: str = "train",
+    callbacks: Sequence[Callback] = (),
 ) -> Run:
     settings = checked(TrainSettings, options)
     devices = join_devices(settings.device)
@@ -50,10 +41,11 @@ def train(
         last = None
         if settings.resume and folder.last.exists():
             last = read_checkpoint(folder.last, family, with_trainer=True)
-            settings = resumed_settings(TrainSettings, options, last.trainer_state["settings"])
+            stored = exactly(last.trainer_state, TrainerState, folder.last).settings
+            settings = resumed_settings(TrainSettings, options, asdict(stored))
         trainer = _set_up(make_job(settings, last), settings, devices, folder, last)
         with compute_threads(trainer.threads):
-            trainer.run(settings.patience, settings.minutes)
+            trainer.run(settings.patience, settings.minutes, callbacks)
     best, epochs = trainer.history.best(), trainer.history.epochs
     assert best is not None  # every way out of the epochs follows an evaluation
     scores = best.ap or 0.0, best.ap50 or 0.0
@@ -83,7 +75,8 @@ def _set_up(
     plan, classes = plan_for(job, settings, devices), job.card.classes
     shape = job.outline() | {"total batch": plan.total_batch}
     if last:
-        refuse_changes(last.trainer_state["shape"], shape, folder.path)
+        stored = last.trainer_state["shape"]  # of version 1, it lacks the content and the labels
+        refuse_changes(stored, {key: shape.get(key) for key in stored}, folder.path)
 
     paddle.seed(settings.seed)
     model, averaged = (job.build(job.config, len(classes)) for _ in range(2))
@@ -104,9 +97,10 @@ def _set_up(
         devices.count,
         plan.accumulate,
         settings.cache * 2**20,
+        job.config.fit,
     )
     notes = {"settings": asdict(settings) | {"weights": job.weights}, "shape": shape}
-    trainer = Trainer(stepper, loader, job.validation, job.card, job.config, folder, threads, notes)
+    trainer = Trainer(stepper, loader, job.scored(), job.card, job.config, folder, threads, notes)
     if last:
         trainer.resume(last)
         log.info("Resuming after epoch %d.", len(trainer.history.epochs))
@@ -124,7 +118,7 @@ def _workers(settings: TrainSettings, devices: Devices, threads: int) -> int:
 
 
 def _announce(job: Job, plan: Plan, folder: RunFolder) -> None:
-    pictures = len(job.training.samples), len(job.validation.samples)
+    pictures = len(job.training.samples), len(job.scored().samples)
     log.info(
         "Training %s on %d pictures, scored on %d ('%s'), into %s.\n"
         "%d epochs of %d steps; batch %d; %s at rate %.3g after %d steps of warm-up.",

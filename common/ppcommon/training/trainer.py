@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -16,17 +16,28 @@ from ppcommon.config import Config
 from ppcommon.data.dataset import Split
 from ppcommon.data.loader import Batch, Loader
 from ppcommon.evaluation.coco_metrics import coco_metrics
-from ppcommon.evaluation.detecting import detect_all
+from ppcommon.evaluation.detecting import detect_all, for_scoring
 from ppcommon.evaluation.matching import match
 from ppcommon.layers.network import PaddleNetwork
 from ppcommon.progress import bar, log
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.pipeline import Pipeline
-from ppcommon.training.history import Epoch, History
+from ppcommon.training.history import Callback, Epoch, History
 from ppcommon.training.journal import Journal
 from ppcommon.training.run_folder import RunFolder
+from ppcommon.training.settings import TrainSettings
 from ppcommon.training.stepper import Stepper
 from ppcommon.weights.checkpoint import Checkpoint, save_checkpoint
+
+
+@dataclass(frozen=True)
+class TrainerState:
+    """What `last.safetensors` says of its run. A change here needs a migration."""
+
+    settings: TrainSettings
+    shape: dict[str, Any]  # what must be the same for it to go on
+    stepper: dict[str, Any]
+    history: list[Epoch]
 
 
 @dataclass
@@ -45,11 +56,16 @@ class Trainer:
     def resume(self, last: Checkpoint) -> None:
         self.stepper.restore(last.weights, last.trainer_arrays, last.trainer_state["stepper"])
         self.history = History.from_rows(last.trainer_state["history"])
-        self.card = last.card
+        self.card = replace(self.card, threshold=last.card.threshold)
         if self.stepper.devices.writes:
             self._keep_if_best(last.weights)
 
-    def run(self, patience: int | None = None, minutes: float | None = None) -> None:
+    def run(
+        self,
+        patience: int | None = None,
+        minutes: float | None = None,
+        callbacks: Sequence[Callback] = (),
+    ) -> None:
         plan, devices = self.stepper.plan, self.stepper.devices
         journal = Journal(self.folder.path)
         deadline = time.monotonic() + 60 * (minutes or math.inf)
@@ -67,12 +83,32 @@ class Trainer:
                 self.stepper.average.restart()
             if devices.writes:
                 self._save()
-                journal.record(self.history)
+            try:
+                stopped = self._stopped_by(callbacks)
+            finally:
+                if devices.writes:
+                    journal.record(self.history)
+            if stopped and number < plan.epochs:
+                log.info("Stopping: a callback asked for it. --resume goes on.")
+                break
             if out_of_time and number < plan.epochs:
                 log.info("Stopping: another epoch would pass the time limit. --resume goes on.")
                 break
         if devices.writes:
             journal.record(self.history, final=True)
+
+    def _stopped_by(self, callbacks: Sequence[Callback]) -> bool:
+        """Every process calls them all, and one True stops them all, after an evaluation."""
+        epoch, devices = self.history.epochs[-1], self.stepper.devices
+        answers = [callback(epoch) for callback in callbacks]
+        # Only True: a callback that ends in `file.write(...)` gives a number.
+        stop = any(devices.gather(any(each is True or each is np.True_ for each in answers)))
+        if stop and epoch.ap is None:
+            self.history.epochs[-1] = self._evaluate(epoch)
+            log.info("%s", self.history.describe_last(self.stepper.plan.epochs))
+            if devices.writes:
+                self._save()
+        return stop
 
     def _learn(self, number: int) -> Epoch:
         stepper, plan = self.stepper, self.stepper.plan
@@ -111,14 +147,15 @@ class Trainer:
 
     def _evaluate(self, epoch: Epoch) -> Epoch:
         devices, samples = self.stepper.devices, self.validation.samples
-        pipeline = Pipeline(self.card, PaddleNetwork(self.stepper.averaged, self.threads))
+        card = for_scoring(self.card, self.validation)
+        pipeline = Pipeline(card, PaddleNetwork(self.stepper.averaged, self.threads))
         mine = samples[devices.rank :: devices.count]
         found = detect_all(pipeline, mine, self.loader.workers, min(self.loader.batch, 32))
         if devices.count > 1:
             shares = devices.gather([rows.tolist() for rows in found])
             places = (divmod(index, devices.count) for index in range(len(samples)))
             found = [np.reshape(shares[rank][place], (-1, 6)) for place, rank in places]
-        figures, _ = coco_metrics(self.validation, found, self.card.nms.max_detections)
+        figures, _ = coco_metrics(self.validation, found, card.nms.max_detections)
         threshold = match(self.validation, found).best_threshold()
         self.card = replace(self.card, threshold=threshold or self.card.threshold)
         return replace(epoch, ap=figures["AP"] or 0.0, ap50=figures["AP50"] or 0.0)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import safetensors
@@ -10,13 +9,14 @@ import safetensors.numpy
 
 from ppcommon.arrays import Weights
 from ppcommon.config import Config
-from ppcommon.config_files import as_tree, changed
 from ppcommon.errors import UserError
 from ppcommon.family import Family
 from ppcommon.files import atomic
 from ppcommon.runtime.card import Card
+from ppcommon.versions import Tree, exactly
+from ppcommon.weights.migrations import CHECKPOINTS
 
-FORMAT_VERSION = "1"
+_PARTS = ("card", "origin", "config", "trainer")
 _TRAINER = "trainer/"
 
 
@@ -27,7 +27,7 @@ class Checkpoint:
     weights: Weights
     # What `--resume` needs; only `last.safetensors` has it.
     trainer_arrays: Weights = field(default_factory=dict)
-    trainer_state: dict[str, Any] = field(default_factory=dict)
+    trainer_state: Tree = field(default_factory=dict)
 
     @property
     def backbone_only(self) -> bool:
@@ -35,15 +35,18 @@ class Checkpoint:
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+    card = msgspec.to_builtins(checkpoint.card)
     parts = {
-        "card": checkpoint.card,
-        "config": as_tree(checkpoint.config),
+        "version": CHECKPOINTS.newest,
+        "origin": card.pop("origin"),
+        "card": card,
+        "config": checkpoint.config,
         "trainer": checkpoint.trainer_state,
     }
     metadata = {key: msgspec.json.encode(value).decode() for key, value in parts.items()}
     arrays = checkpoint.weights | {_TRAINER + k: v for k, v in checkpoint.trainer_arrays.items()}
     with atomic(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays, metadata | {"version": FORMAT_VERSION}))
+        scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 
 def read_checkpoint(path: Path, family: Family, *, with_trainer: bool = False) -> Checkpoint:
@@ -51,20 +54,22 @@ def read_checkpoint(path: Path, family: Family, *, with_trainer: bool = False) -
         raise UserError(f"{path}: no such file.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            if "card" not in metadata:
-                raise UserError(f"{path} is a safetensors file, but not a checkpoint of ours.")
-            if metadata["version"] != FORMAT_VERSION:
-                raise UserError(f"{path} has format {metadata['version']}. Upgrade to open it.")
-            card = msgspec.json.decode(metadata["card"], type=Card)
-            family.claim(card.family, path)
+            card, config, state = _described(file.metadata() or {}, path, family)
             names = [name for name in file.keys() if with_trainer or not name.startswith(_TRAINER)]  # noqa: SIM118
             arrays = {name: file.get_tensor(name) for name in names}
-        tree, state = (
-            msgspec.json.decode(metadata[key], type=dict) for key in ("config", "trainer")
-        )
-    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError) as error:
+    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, RecursionError) as error:
         raise UserError(f"{path} is damaged or cut short: {error}") from None
     weights = {name: array for name, array in arrays.items() if not name.startswith(_TRAINER)}
     trainer = {name.removeprefix(_TRAINER): arrays[name] for name in arrays.keys() - weights.keys()}
-    return Checkpoint(card, changed(family.config_type(), tree, str(path)), weights, trainer, state)
+    return Checkpoint(card, config, weights, trainer, state)
+
+
+def _described(metadata: dict[str, str], path: Path, family: Family) -> tuple[Card, Config, Tree]:
+    if "card" not in metadata:
+        raise UserError(f"{path} is a safetensors file, but not a checkpoint of ours.")
+    version = CHECKPOINTS.check(metadata.get("version"), path)
+    stored = {k: msgspec.json.decode(v, type=dict) for k, v in metadata.items() if k in _PARTS}
+    parts = CHECKPOINTS.upgraded(stored, version, path)
+    card = exactly(parts["card"] | {"origin": parts["origin"]}, Card, path)
+    family.claim(card.family, path)
+    return card, exactly(parts["config"], family.config_type, path), parts["trainer"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import resources
 
 from ppcommon.arrays import Weights
@@ -57,8 +58,8 @@ def import_official(
         raise UserError(f"{source} has {count} classes, but {len(classes)} names were given.")
     ids = tuple(coco.values()) if list(classes) == list(coco) else ()
     grow = float(config.official.one_pixel_short and bool(ids))
-    card = Card(family.name, model, tuple(classes), config.size, config.nms, ids, grow=grow)
-    return Checkpoint(card, config, weights)
+    card = Card.of(family.name, model, classes, config)
+    return Checkpoint(replace(card, category_ids=ids, grow=grow), config, weights)
 
 
 def _class_count(weights: Weights, family: Family, config: Config) -> int:

@@ -11,6 +11,7 @@ from ppcommon.data.augment import augmented
 from ppcommon.data.dataset import OBJECT, Sample
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
+from ppcommon.runtime.geometry import Geometry
 from tests.samples import save_picture, save_text, voc_text
 
 EVERYTHING = Augment(mixup_until=1, expand=True)
@@ -59,15 +60,24 @@ def marked(size, box, channel, shrink):
     return Sample("", size, objects, 0), picture[::shrink, ::shrink]
 
 
-@given(st.integers(0, 2**32 - 1), st.booleans(), st.sampled_from([1, 2]))
-def test_boxes_follow_their_objects_through_the_warp(seed, mixup, shrink):
+@given(
+    st.integers(0, 2**32 - 1),
+    st.booleans(),
+    st.sampled_from([1, 2]),
+    st.sampled_from(["stretch", "letterbox"]),
+)
+def test_boxes_follow_their_objects_through_the_warp(seed, mixup, shrink, fit):
     sources = [
         marked((200, 300), (40, 60, 160, 140), 0, shrink),
         marked((260, 180), (90, 20, 170, 220), 1, shrink),
     ]
     augment = Augment(distort=False, expand=True)
     example = augmented(
-        sources[: 1 + mixup], (128, 192), cv2.INTER_NEAREST, augment, np.random.default_rng(seed)
+        sources[: 1 + mixup],
+        Geometry((128, 192), fit),
+        cv2.INTER_NEAREST,
+        augment,
+        np.random.default_rng(seed),
     )
     assert example.pixels.shape == (128, 192, 3) and len(example.boxes)
     for box, channel, weight in zip(example.boxes, example.classes, example.weights, strict=True):

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file
 import picodet
 import ppyolo
 from ppcommon.data import loader
+from ppcommon.data.reading import read_dataset
 from ppcommon.errors import UserError
 from ppcommon.training.run_folder import RunFolder
 from ppcommon.training.trainer import Trainer
@@ -165,7 +166,6 @@ def test_without_a_split_eval_uses_the_pictures_that_training_set_aside(few_shap
     run = picodet.train(tmp_path / "data", out=tmp_path / "data/run", **QUICK)
     moved = (tmp_path / "data").rename(tmp_path / "moved")
     detector = picodet.load(moved / "run" / run.best.name)
-    assert [
-        f"pictures/{Path(s.path).name}" for s in detector.evaluate(moved).split.samples
-    ] == list(detector.card.held_out)
+    expected = read_dataset(moved).hold_out(0)[1].samples
+    assert [s.path for s in detector.evaluate(moved).split.samples] == [s.path for s in expected]
     assert len(detector.evaluate(moved, split="all").split.samples) == 8

@@ -1,0 +1,39 @@
+"""Telling pictures and labels apart by what they hold, wherever they lie."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ppcommon.data.dataset import Sample
+from ppcommon.runtime.origin import digest
+from ppcommon.threads import cores, map_ahead
+
+_CHUNK = 64  # files for each task, which costs more than hashing a small one
+
+
+@dataclass(frozen=True)
+class Digests:
+    """Reads each picture's file once."""
+
+    _by_path: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def of(self, samples: Sequence[Sample]) -> list[str]:
+        new = list({sample.path for sample in samples} - self._by_path.keys())
+        chunks = (new[start : start + _CHUNK] for start in range(0, len(new), _CHUNK))
+        for found in map_ahead(_read, chunks, cores(), 2 * cores()):
+            self._by_path.update(found)
+        return [self._by_path[sample.path] for sample in samples]
+
+
+def _read(paths: list[str]) -> dict[str, str]:
+    return {path: digest(Path(path).read_bytes()) for path in paths}
+
+
+def labels_digest(samples: Sequence[Sample]) -> str:
+    total = hashlib.sha256()
+    for sample in samples:
+        total.update(len(sample.objects).to_bytes(4, "little"))
+        for column in ("box", "class_id", "crowd", "difficult"):
+            total.update(sample.objects[column].tobytes())
+    return total.hexdigest()
