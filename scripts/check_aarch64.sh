@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the light install on emulated 64-bit ARM, and compares its detections with this machine's.
 #   scripts/check_aarch64.sh PICTURE EXPORT...       ONNX or ncnn exports of PicoDet
-# Needs micromamba, and Debian's qemu-user and g++-aarch64-linux-gnu (for its C library).
+# Needs what scripts/bench/arm.py needs, and shares its Python. See docs/arm.md.
 set -euo pipefail
 if [[ $# -lt 2 ]]; then
   sed -n '2,4s/^# \{0,1\}//p' "$0" >&2
@@ -11,19 +11,17 @@ picture="$1"
 shift
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh" all
-arm="$project_root/.venv-aarch64"
-
-[[ -x "$arm/bin/python3.11" ]] ||
-  micromamba create --yes --quiet --prefix "$arm" --channel conda-forge --platform linux-aarch64 python=3.11 libstdcxx libgomp
-# Later onnxruntime builds crash under qemu while probing the processor.
-uv pip install --quiet --target "$arm/lib/python3.11/site-packages" --python-version 3.11 \
-  --python-platform aarch64-manylinux_2_28 --reinstall-package ppdetectors "$project_root" ncnn onnxruntime==1.20.1
+arm() { PYTHONPATH="$project_root" python -m scripts.bench.arm_tools "$@"; }
 
 results="$(mktemp -d)"
 trap 'rm -r "$results"' EXIT
+arm_python="$(arm python)"
+arm install "$results/packages" "$project_root" ncnn
+picodet='import runpy, sys; sys.path.append(sys.argv.pop(1)); runpy.run_module("picodet", run_name="__main__")'
 for model in "$@"; do
   picodet predict "$model" "$picture" --json "$results/here.json"
-  qemu-aarch64 -L /usr/aarch64-linux-gnu "$arm/bin/python3.11" -I -m picodet \
+  # -S leaves out that Python's own packages, so that only the light install is seen.
+  arm run pi4 "$arm_python" -IS -c "$picodet" "$results/packages" \
     predict "$model" "$picture" --threads 1 --json "$results/arm.json"
   python - "$results" <<'COMPARE'
 import json, pathlib, sys

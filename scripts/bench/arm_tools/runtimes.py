@@ -18,11 +18,18 @@ from . import emulator, ncnn_param
 from .boards import Board
 from .cache import made_once
 from .lite_build import lite_runner
+from .onnx_profile import onnx_layers
 from .toolchain import HERE, guest_python
 from .trace import Trace
 from .work import Layer, Work
 
 _WHOLE = 1
+# The files that decide a count.
+_METHOD = [
+    *(HERE / name for name in ("blocks.c", "emulator.py", "trace.py", "cycles.py", "symbols.py")),
+    *(HERE / name for name in ("runtimes.py", "ncnn_param.py", "onnx_profile.py")),
+    *sorted(HERE.glob("guest/run_*")),
+]
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,6 @@ def infer(graph: Graph, board: Board, lite: Path | None) -> tuple[Profile, list[
     """The work and the outputs. They are remembered by the content of all that they depend on."""
     program = lite_runner(lite) if graph.format == "lite" else guest_python()
     files = [graph.path, *([graph.path.with_suffix(".bin")] if graph.format == "ncnn" else [])]
-    method = [HERE / name for name in ("blocks.c", "cycles.py", "trace.py", "symbols.py")]
-    method += [HERE / "runtimes.py", HERE / "ncnn_param.py", *sorted(HERE.glob("guest/run_*"))]
 
     def count(kept: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -60,7 +65,7 @@ def infer(graph: Graph, board: Board, lite: Path | None) -> tuple[Profile, list[
         (kept / "profile.json").write_bytes(msgspec.json.encode(profile))
 
     settings = [str(program), board, graph.precision, graph.input.shape, graph.input.tobytes()]
-    kept = made_once("counts", [*files, *method, *settings], count)
+    kept = made_once("counts", [*files, *_METHOD, *settings], count)
     profile = msgspec.json.decode((kept / "profile.json").read_bytes(), type=Profile)
     with np.load(kept / "outputs.npz") as outputs:
         return profile, list(outputs.values())
@@ -102,24 +107,6 @@ def _onnx(python: Path, graph: Graph, board: Board, folder: Path) -> tuple[Trace
     trace = emulator.run(board, [python, "-sP", HERE / "guest/run_onnx.py", *arguments]).trace
     events = json.loads((folder / "profile").read_text())
     return trace, onnx_layers(events, int((folder / "profile_start").read_text()), trace.segments())
-
-
-def onnx_layers(events: list[dict], start: int, segments: dict[int, Work]) -> list[Layer]:
-    """Each node of onnxruntime's profile gets the segments, numbered by time, that it spans.
-
-    A segment's number is taken just before the reading of the clock that opens it.
-    """
-    times = sorted(segments)
-    layers = []
-    for event in events:
-        if event["cat"] == "Node" and event["name"].endswith("_kernel_time"):
-            began = start + event["ts"]
-            # Both of its figures are rounded down.
-            first, last = np.searchsorted(times, [began + 1, began + event["dur"] + 2], "right") - 1
-            work = sum((segments[time] for time in times[first:last]), Work())
-            name = event["name"].removesuffix("_kernel_time")
-            layers.append(Layer(event["args"]["op_name"], name, work))
-    return layers
 
 
 RUNTIMES = {"lite": _lite, "ncnn": _ncnn, "onnx": _onnx}

@@ -70,5 +70,6 @@ def install_wheels(folder: Path, *requirements: str) -> None:
     call(
         *(sys.executable, "-m", "uv", "pip", "install", "--quiet", "--target", folder),
         *("--python-version", PYTHON_VERSION, "--python-platform", "aarch64-manylinux_2_28"),
+        *("--reinstall-package", "ppdetectors"),  # or uv may reuse a build of older sources
         *requirements,
     )
