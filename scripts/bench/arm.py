@@ -17,6 +17,7 @@ from arm_tools import tables
 from arm_tools.boards import BOARDS, DEFAULT_BOARDS
 from arm_tools.emulator import Crash
 from arm_tools.exports import count_export, open_manifest, runs_on
+from arm_tools.lite_build import lite_runner
 from arm_tools.official import count_official
 from arm_tools.runtimes import RUNTIMES
 from arm_tools.work import Count
@@ -43,8 +44,12 @@ def arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def is_checkpoint(model: Path) -> bool:
+    return model.suffix == ".safetensors" and model.is_file()
+
+
 def exports_of(model: Path, options: argparse.Namespace, scratch: Path) -> Iterator[Path]:
-    if model.suffix != ".safetensors":
+    if not is_checkpoint(model):
         yield model
         return
     import picodet
@@ -71,9 +76,10 @@ def exports_of(model: Path, options: argparse.Namespace, scratch: Path) -> Itera
 def measure(model: Path, export: Path, options: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """Prints a table for each board, and gives its entry for the JSON file."""
     _, manifest = open_manifest(export)
-    boards = options.boards or DEFAULT_BOARDS[manifest.precision]
-    # With none that fits, counting says why.
-    for board in [board for board in boards if runs_on(manifest, board)] or boards:
+    for board in options.boards or DEFAULT_BOARDS[manifest.precision]:
+        if not runs_on(manifest, board):
+            print(f"\n{model}: {manifest.format} fp16 is left out on {board}, which lacks it.")
+            continue
         try:
             count = replace(count_export(export, board, options.lite), model=str(model))
         except Crash as crash:
@@ -94,12 +100,17 @@ def as_json(count: Count) -> dict[str, Any]:
 
 def main() -> int:
     options = arguments()
+    for model in options.models:  # so that a mistake in the last does not waste the others' time
+        if not is_checkpoint(model) and open_manifest(model)[1].format == "lite":
+            lite_runner(options.lite)
     print(tables.NOTICE, flush=True)
     entries: list[dict[str, Any]] = []
     with tempfile.TemporaryDirectory() as scratch:
         for model in options.models:
             for export in exports_of(model, options, Path(scratch)):
                 entries += measure(model, export, options)
+    if not entries:
+        raise UserError("Nothing was counted: no board or format fits these precisions.")
     if options.json:
         with atomic(options.json) as file:
             file.write_bytes(msgspec.json.format(msgspec.json.encode(entries)))

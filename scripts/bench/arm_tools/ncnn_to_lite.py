@@ -1,6 +1,9 @@
 """The official ncnn graph as a Paddle Lite model, layer for layer. Only its own layers are known."""
 
+import contextlib
 import io
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,9 +31,22 @@ def blobs_of(param: Path, image: Array, names: list[str]) -> dict[str, Array]:
     net.opt.use_bf16_storage = net.opt.use_vulkan_compute = False
     if net.load_param(str(param)) or net.load_model(str(param.with_suffix(".bin"))):
         raise UserError(f"{param} cannot be loaded.")
-    with net.create_extractor() as extractor:
+    with net.create_extractor() as extractor, _without_warnings():
         extractor.input(net.input_names()[0], ncnn.Mat(image[0]).clone())
         return {name: np.array(extractor.extract(name)[1])[None] for name in names}
+
+
+@contextlib.contextmanager
+def _without_warnings() -> Iterator[None]:
+    """ncnn prints two lines about each of this graph's convolutions of a vector."""
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 def write_lite(param: Path, image: Array, precision: str, out: Path) -> None:
@@ -48,9 +64,7 @@ def write_lite(param: Path, image: Array, precision: str, out: Path) -> None:
         if layer.type == "Split":
             results = inputs * len(shapes)
         elif layer.type == "Slice":
-            results = [writer.variable(shape) for shape in shapes]
-            sections = [shape[1] for shape in shapes]
-            writer.append("split", {"X": inputs}, {"Out": results}, axis=1, sections=sections)
+            results = _split(writer, inputs[0], shapes)
         else:
             results = [_emit(writer, layer, inputs, shapes[0], weights)]
         values.update(zip(layer.outputs, results, strict=True))
@@ -115,6 +129,14 @@ def _convolve(
     window = {"strides": [number(3)] * 2, "paddings": [number(4)] * 2, "dilations": [1, 1]}
     y = add(kind, shape, {"Input": x, "Filter": kernel}, "Output", groups=number(7, 1), **window)
     return add("elementwise_add", shape, {"X": y, "Y": take(shape[1])}, axis=1) if number(5) else y
+
+
+def _split(add: "ProgramWriter", x: str, shapes: list[Shape]) -> list[str]:
+    parts = [add.variable(shape) for shape in shapes]
+    add.append("split", {"X": x}, {}, axis=1, sections=[shape[1] for shape in shapes])
+    block = add.program.block(0)
+    block.op(block.op_size() - 1).set_output("Out", parts)
+    return parts
 
 
 def _rearrange(add: "ProgramWriter", kind: str, x: str, result: Shape, **attributes: Shape) -> str:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from .toolchain import call
 
-_CLUTTER = re.compile(r"paddle::lite::|arm::math::|kernels::arm::|\(anonymous namespace\)::|^void ")
+_CLUTTER = re.compile(
+    r"paddle::lite::|arm::math::|kernels::arm::|\(paddle::lite_api::\w+\)|\(anonymous namespace\)::|^void "
+)
 
 
 class _Mapping(NamedTuple):

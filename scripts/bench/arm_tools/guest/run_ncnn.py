@@ -12,7 +12,8 @@ import ncnn
 
 model, folder = Path(sys.argv[1]), Path(sys.argv[2])
 height, width, precision, *output_names = sys.argv[3:]
-lseek = ctypes.CDLL(None).lseek
+libc = ctypes.CDLL(None)
+lseek = libc.lseek
 
 net = ncnn.Net()
 net.opt.num_threads = 1
@@ -21,6 +22,9 @@ net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic
 net.opt.use_bf16_storage = net.opt.use_vulkan_compute = False
 if net.load_param(str(model)) or net.load_model(str(model.with_suffix(".bin"))):
     sys.exit(f"ncnn cannot load {model}.")
+# ncnn warns about the official graph in every inference, which is no part of that graph's work.
+# Printing to a stream that only reads fails at once.
+ctypes.c_void_p.in_dll(libc, "stderr").value = ctypes.c_void_p.in_dll(libc, "stdin").value
 pixels = memoryview(bytearray((folder / "input").read_bytes()))
 image = ncnn.Mat(pixels.cast("f", (3, int(height), int(width)))).clone()
 # With the net's own pools, every result would be copied as it is extracted.
