@@ -27,6 +27,8 @@ def main() -> None:
     install.add_argument("requirements", nargs="+")
     options = parser.parse_args()
 
+    if options.action in ("run", "count") and not Path(options.program).is_file():
+        raise UserError(f"{options.program}: no such file.")  # qemu would fail without a word
     if options.action == "python":
         print(toolchain.guest_python())
     elif options.action == "install":

@@ -42,7 +42,8 @@ def report(count: Count, official: Count | None, layers: bool, functions: bool) 
     if official:
         fault = f" Its outputs are wrong here: {official.fault}." if official.fault else ""
         lines.append(f"  Official: {official.model} in {official.precision}.{fault}")
-    lines += [header(official is not None), row("Total", count.total, official and official.total)]
+    lines.append(header(official is not None))
+    lines.append(row("Total", count.total, official.total if official else None))
     ours, theirs = count.kinds, official.kinds if official else {}
     lines += [row(f"  {kind}", ours.get(kind), theirs.get(kind)) for kind in ours | theirs]
     if not count.layers:
