@@ -44,9 +44,9 @@ def test_only_a_jump_to_its_own_start_makes_a_block_a_loop():
 
 def test_ncnn_layers_get_their_kinds_and_outputs_their_order(tmp_path):
     (tmp_path / "model.param").write_text(
-        "7767517\n7 8\nInput image 0 1 image\nSplit s 1 2 image a b\nPooling p 1 1 a c 0=1 4=1\n"
+        "7767517\n7 10\nInput image 0 1 image\nSplit s 1 2 image a b\nPooling p 1 1 a c 0=1 4=1\n"
         "InnerProduct f 1 1 c d 0=8\nBinaryOp m 2 1 b d e 0=2\n"
-        "Convolution k 1 1 e g 0=8 1=3 3=2 8=2\nSlice t 1 2 g level_10 level_2 -23300=2,4,-233\n"
+        "Convolution k 1 1 e g 0=8 1=3 3=2 8=2\nSlice t 1 3 g level_10 level_2 z -23300=3,4,2,2\n"
     )
     layers = ncnn_param.read_layers(tmp_path / "model.param")
     kinds = ["Input", "Split", *["squeeze-excite"] * 3, "Convolution 3x3/2 int8", "Slice"]

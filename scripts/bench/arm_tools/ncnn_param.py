@@ -1,5 +1,6 @@
 """Reading ncnn's list of layers."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,9 @@ def output_names(layers: list[NcnnLayer]) -> list[str]:
     """The blobs that nothing reads, as an export orders them: boxes and scores, or by level."""
     read = {blob for layer in layers for blob in layer.inputs}
     unread = [blob for layer in layers for blob in layer.outputs if blob not in read]
-    return sorted(unread, key=lambda name: (len(name), name))
+    # An export may leave the padding of a sliced blob unread.
+    named = [blob for blob in unread if re.fullmatch(r"boxes|scores|level_\d+", blob)]
+    return sorted(named or unread, key=lambda name: (len(name), name))
 
 
 def kinds_of(layers: list[NcnnLayer]) -> list[str]:

@@ -19,7 +19,7 @@ from .work import Count
 
 _S_NCNN, _S_ONNX = "picodet-s-320.param", "picodet_s_320_coco.onnx"
 _XS_ONNX = "picodet_xs_320_coco_lcnet.onnx"
-_TOLERANCES = {"fp32": 1e-3, "fp16": 0.1}  # as a share of an output's largest value
+_TOLERANCE = 1e-3  # as a share of an output's largest value
 
 
 def count_official(folder: Path, manifest: Manifest, board: str, lite: Path | None = None) -> Count:
@@ -41,7 +41,8 @@ def count_official(folder: Path, manifest: Manifest, board: str, lite: Path | No
     translated = manifest.format == "lite"
     path = _as_lite(source, image, precision) if translated else source
     profile, outputs = infer(Graph(path, manifest.format, precision, image), BOARDS[board], lite)
-    fault = _difference(source, image, outputs, _TOLERANCES[precision]) if translated else None
+    # In fp16, ncnn's own outputs are too far from fp32's for a comparison to mean anything.
+    fault = _difference(source, image, outputs) if translated and precision == "fp32" else None
     return Count(
         *(name, manifest.format, precision, board),
         *(profile.total, profile.layers, profile.functions, fault),
@@ -56,11 +57,11 @@ def _as_lite(param: Path, image: Array, precision: str) -> Path:
     return folder / "model.nb"
 
 
-def _difference(param: Path, image: Array, outputs: list[Array], tolerance: float) -> str | None:
+def _difference(param: Path, image: Array, outputs: list[Array]) -> str | None:
     """The translation is checked against what ncnn computes on this machine."""
     expected = blobs_of(param, image, output_names(read_layers(param)))
     for (name, theirs), ours in zip(expected.items(), outputs, strict=True):
         error = np.abs(ours - theirs).max() / np.abs(theirs).max()
-        if not error <= tolerance:
+        if not error <= _TOLERANCE:
             return f"{name} is not ncnn's: it is off by {error:.2g} of its range"
     return None

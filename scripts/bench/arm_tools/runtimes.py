@@ -90,7 +90,7 @@ def _lite(runner: Path, graph: Graph, board: Board, folder: Path) -> tuple[Trace
 def _ncnn(python: Path, graph: Graph, board: Board, folder: Path) -> tuple[Trace, list[Layer]]:
     layers = [layer for layer in ncnn_param.read_layers(graph.path) if layer.type != "Input"]
     (folder / "blobs").write_text("\n".join(layer.outputs[0] for layer in layers))
-    floats = "fp16" if graph.precision != "fp32" and board.has_fp16 else "fp32"
+    floats = "fp32" if graph.precision == "fp32" else "fp16"  # used only if the board has it
     arguments = graph.path, folder, *graph.input.shape[2:], floats, *ncnn_param.output_names(layers)
     trace = emulator.run(board, [python, "-sP", HERE / "guest/run_ncnn.py", *arguments]).trace
     segments = trace.segments()
