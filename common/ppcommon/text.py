@@ -1,43 +1,62 @@
 """Reading users' text files: bounded in size, and never executed."""
 
 import json
-from pathlib import Path
+import os
+import re
 from typing import Any, TypeVar
 
 import msgspec
 import yaml
 
 from ppcommon.errors import UserError
+from ppcommon.files import PathLike
 
 T = TypeVar("T")
 
 MAX_LABEL_BYTES = 4 * 2**30
 MAX_YAML_BYTES = 2**20
 MAX_NESTING = 32
+MAX_YAML_VALUES = 1_000_000  # with every alias written out
+
+_RAW_BYTE = re.compile("[\udc80-\udcff]")  # how Python holds a file name's bytes that are not UTF-8
 
 
-def read_bytes(path: Path, limit: int = MAX_LABEL_BYTES) -> bytes:
-    if not path.is_file():
+def printable(name: str) -> str:
+    """A file's name, or text that holds one, with each byte that is not UTF-8 written as %XX."""
+    if name.isascii():
+        return name
+    return _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", name)
+
+
+def read_bytes(path: PathLike, limit: int = MAX_LABEL_BYTES) -> bytes:
+    if not os.path.isfile(path):  # noqa: PTH113  (a Path costs more than reading a small file)
         raise UserError(f"{path}: no such file.")
-    if path.stat().st_size > limit:
-        raise UserError(f"{path}: larger than the limit of {limit // 2**20} MB for such a file.")
-    return path.read_bytes()
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            if os.fstat(file.fileno()).st_size > limit:
+                raise UserError(
+                    f"{path}: larger than the limit of {limit // 2**20} MB for such a file."
+                )
+            return file.readall()
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from None
 
 
-def read_text(path: Path, limit: int = MAX_LABEL_BYTES) -> str:
+def read_text(path: PathLike, limit: int = MAX_LABEL_BYTES, errors: str = "strict") -> str:
+    """Lists of file names pass `errors="surrogateescape"`, since names need not be UTF-8."""
     data = read_bytes(path, limit)
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: PathLike) -> list[str]:
     """The lines that are not blank, trimmed."""
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
-def read_json(path: Path, kind: type[T]) -> T:
+def read_json(path: PathLike, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(read_text(path), type=kind, strict=False)
     except msgspec.DecodeError as error:
@@ -46,7 +65,7 @@ def read_json(path: Path, kind: type[T]) -> T:
         raise UserError(f"{path}: nested too deeply.") from None
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: PathLike) -> Any:
     return parse_yaml(read_text(path, MAX_YAML_BYTES), str(path))
 
 
@@ -59,24 +78,50 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 class _PlainLoader(yaml.BaseLoader):
-    """Refuses tags, aliases (which can multiply without bound), deep nesting and repeated keys."""
+    """Refuses tags, repeated keys, and too much nesting or too many values once aliases expand."""
 
-    depth = 0
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._depth = 0
+        self._extents: dict[int, tuple[int, int]] = {}  # each finished node's values and levels
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()
-        line = event.start_mark.line + 1
-        if isinstance(event, yaml.AliasEvent) or event.tag:
-            raise yaml.YAMLError(f"line {line}: tags and aliases are not read")
-        if self.depth >= MAX_NESTING:
-            raise yaml.YAMLError(f"line {line}: nested more than {MAX_NESTING} deep")
-        self.depth += 1
+        line, is_alias = event.start_mark.line + 1, isinstance(event, yaml.AliasEvent)
+        if not is_alias and event.tag:
+            raise yaml.YAMLError(f"line {line}: tags are not read")
+        too_deep = yaml.YAMLError(f"line {line}: nested more than {MAX_NESTING} deep")
+        if self._depth >= MAX_NESTING:
+            raise too_deep
+        self._depth += 1
         node = super().compose_node(parent, index)
-        self.depth -= 1
+        self._depth -= 1
+        if not is_alias:
+            self._extents[id(node)] = self._extent(node)
+        elif id(node) not in self._extents:
+            raise yaml.YAMLError(f"line {line}: an alias lies inside what it stands for")
+        values, levels = self._extents[id(node)]
+        if values > MAX_YAML_VALUES:
+            raise yaml.YAMLError(f"line {line}: aliases expand to over {MAX_YAML_VALUES:,} values")
+        if self._depth + levels > MAX_NESTING:
+            raise too_deep
         return node
+
+    def _extent(self, node: Any) -> tuple[int, int]:
+        if isinstance(node, yaml.ScalarNode):
+            return 1 + len(node.value) // 64, 1  # long text weighs as many values
+        is_list = isinstance(node, yaml.SequenceNode)
+        children = node.value if is_list else [each for pair in node.value for each in pair]
+        extents = [self._extents[id(child)] for child in children]
+        return 1 + sum(e[0] for e in extents), 1 + max((e[1] for e in extents), default=0)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
             raise yaml.YAMLError(f"line {node.start_mark.line + 1}: a key is given twice")
+        merged = mapping.pop("<<", [])
+        for base in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(base, dict):
+                raise yaml.YAMLError(f"line {node.start_mark.line + 1}: `<<` takes mappings")
+            mapping = base | mapping
         return mapping

@@ -7,6 +7,8 @@ from ppcommon.errors import UserError
 from ppcommon.text import read_yaml
 from tests.samples import save_text
 
+ALIASES = "".join(f"a{n}: &a{n} [{{}}]\n" for n in range(1, 10))
+
 
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_config_inherits_once_and_survives_being_written(name, tmp_path):
@@ -35,8 +37,16 @@ def test_a_users_config(tmp_path, encoding):
         ("size: 64000", "4096"),
         ("finetune.rate: 0,001", "finetune.rate"),
         ("size: 320\nsize: 416", "twice"),
-        ("size: !!python/object/apply:os.getcwd []", "tags and aliases"),
-        ("a: &a [1]\nb: [*a, *a]", "tags and aliases"),
+        ("size: !!python/object/apply:os.getcwd []", "tags are not read"),
+        ("a: &a [1, *a]", "inside what it stands for"),
+        (
+            "a0: &a0 x\n" + ALIASES.format(*[", ".join(["*a{0}"] * 9).format(n) for n in range(9)]),
+            "expand",
+        ),
+        (
+            "a0: &a0 x\n" + ALIASES.format(*["[" * 9 + f"*a{n}" + "]" * 9 for n in range(9)]),
+            "nested",
+        ),
         ("a: " + "[" * 500, "nested"),
     ],
     ids=lambda value: value[:20],
@@ -44,3 +54,12 @@ def test_a_users_config(tmp_path, encoding):
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         picodet.FAMILY.config(save_text(tmp_path / "mine.yml", text))
+
+
+def test_aliases_and_merges_give_the_plain_files_values(tmp_path):
+    text = "a: &a {x: 1, y: &y [2]}\nb: {<<: *a, x: 3}\nc: *y"
+    assert read_yaml(save_text(tmp_path / "a.yml", text)) == {
+        "a": {"x": "1", "y": ["2"]},
+        "b": {"x": "3", "y": ["2"]},
+        "c": ["2"],
+    }

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+import os
 from collections import defaultdict
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ppcommon.errors import UserError
 from ppcommon.progress import bar, log
 from ppcommon.runtime.media.drawing import draw_boxes, fit, sheet
 from ppcommon.runtime.media.pictures import read_picture
+from ppcommon.text import printable
 from ppcommon.threads import cores, map_ahead
 
 SMALL_OBJECT = 8  # pixels after resizing: the finest stride
@@ -82,7 +84,8 @@ class Check:
             "input_size": list(self.size),
             "object_size_percentiles": dict(zip(("5", "25", "50", "95"), quantiles, strict=False)),
             "advice": self.advice(),
-            "problems": [asdict(problem) for problem in data.problems],
+            "problems": [_plain(problem) for problem in data.problems],
+            "passed_over": [_plain(problem) for problem in data.passed_over],
         }
 
     def sheet(self) -> Array:
@@ -137,6 +140,14 @@ def check(data: Dataset, size: Size, most_decoded: float = math.inf) -> Check:
     )
 
 
+def _plain(problem: Problem) -> dict[str, str]:
+    return {
+        "kind": problem.kind,
+        "file": printable(problem.file),
+        "detail": printable(problem.detail),
+    }
+
+
 def _thumbnail(sample: Sample) -> Array:
     return fit(read_picture(sample.path, (_THUMBNAIL // 2, _THUMBNAIL // 2))[0], _THUMBNAIL)
 
@@ -154,20 +165,37 @@ def _rounded(height: float, width: float) -> str:
     return f"{height}" if height == width else f"{height}x{width}"
 
 
-def problem_lines(problems: list[Problem], most: int) -> list[str]:
+def _by_kind(problems: list[Problem]) -> dict[str, list[Problem]]:
     by_kind = defaultdict(list)
     for problem in problems:
         by_kind[problem.kind].append(problem)
+    return by_kind
+
+
+def problem_lines(problems: list[Problem], most: int) -> list[str]:
     lines = []
-    for kind, found in by_kind.items():
+    for kind, found in _by_kind(problems).items():
         lines.append(f"{kind}: {len(found)}")
-        lines += [f"  {problem.file}: {problem.detail}" for problem in found[:most]]
+        lines += [printable(f"  {problem.file}: {problem.detail}") for problem in found[:most]]
         lines += [f"  and {len(found) - most} more"] if len(found) > most else []
+    return lines
+
+
+def passed_over_lines(data: Dataset) -> list[str]:
+    """One line for each kind of file that was not needed."""
+    lines = []
+    for kind, found in _by_kind(data.passed_over).items():
+        names = ", ".join(each.file.removeprefix(f"{data.root}{os.sep}") for each in found[:3])
+        more = f" and {len(found) - 3:,} more" if len(found) > 3 else ""
+        lines.append(printable(f"Passed over, {kind}: {names}{more}."))
     return lines
 
 
 def announce(data: Dataset) -> None:
     splits = ", ".join(f"{name} {len(split.samples)}" for name, split in data.splits.items())
-    log.info("%s: %s, %d classes; pictures: %s.", data.root, data.format, len(data.classes), splits)
+    root = printable(str(data.root))
+    log.info("%s: %s, %d classes; pictures: %s.", root, data.format, len(data.classes), splits)
+    for line in passed_over_lines(data):
+        log.info("%s", line)
     for line in problem_lines(data.problems, 3):
         log.warning("%s", line)

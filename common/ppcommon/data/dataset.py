@@ -8,6 +8,7 @@ import numpy as np
 
 from ppcommon.arrays import Array, Size
 from ppcommon.errors import UserError
+from ppcommon.text import printable
 
 OBJECT = np.dtype(
     [
@@ -33,7 +34,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Problem:
-    """Something that was repaired or left out."""
+    """Something that was repaired, left out or passed over."""
 
     kind: str
     file: str
@@ -71,6 +72,7 @@ class Dataset:
     splits: dict[str, Split]
     problems: list[Problem]
     label_files: list[Path]
+    passed_over: list[Problem] = field(default_factory=list)  # files that were not needed
 
     def split(self, name: str | None = None) -> Split:
         """The split of that name; by default `val`, else `test`, else the only one."""
@@ -93,7 +95,7 @@ class Dataset:
     def name_of(self, sample: Sample) -> str:
         """A name that stays the same when the data set is moved."""
         path = Path(sample.path)
-        return (
+        return printable(
             path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
         )
 

@@ -1,7 +1,7 @@
 """The files below a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ppcommon.errors import UserError
@@ -9,22 +9,57 @@ from ppcommon.files import OUTPUT_MARKER
 
 MAX_FILES = 20_000_000
 
+# Why a path is skipped. The last two may hide input that the user wanted.
+HIDDEN = "hidden"
+OUR_OUTPUT = "written by our own commands"
+SEEN_BEFORE = "another path to a folder that was already read"
+UNREADABLE = "cannot be opened"
 
-def walk(folder: Path) -> Iterator[str]:
-    """Every file below `folder` in a stable order, but for hidden ones and our own outputs."""
+Skipped = Callable[[str, str], None]
+
+
+def walk(folder: Path, skipped: Skipped = lambda path, reason: None) -> Iterator[str]:
+    """Every file below `folder`, in a stable order. `skipped` is told of all else, and why."""
     seen: set[tuple[int, int]] = set()
-    count = 0
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        status = Path(parent).stat()
-        visited = (status.st_dev, status.st_ino) in seen
-        if visited or (OUTPUT_MARKER in files and seen):
-            folders.clear()
+    waiting, count = [str(folder)], 0
+    while waiting:
+        parent = waiting.pop()
+        try:
+            status = os.stat(parent)  # noqa: PTH116
+            with os.scandir(parent) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except OSError:
+            skipped(parent, UNREADABLE)
+            continue
+        if (status.st_dev, status.st_ino) in seen:
+            skipped(parent, SEEN_BEFORE)
+            continue
+        if seen and any(entry.name == OUTPUT_MARKER for entry in entries):
+            skipped(parent, OUR_OUTPUT)
             continue
         seen.add((status.st_dev, status.st_ino))
-        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
-        count += len(files)
+        count += len(entries)
         if count > MAX_FILES:
             raise UserError(f"{folder} holds more than {MAX_FILES:,} files.")
-        yield from (
-            f"{parent.rstrip(os.sep)}{os.sep}{name}" for name in sorted(files) if name[0] != "."
-        )
+        folders: list[str] = []
+        yield from _files_among(entries, folders, skipped)
+        waiting += reversed(folders)
+
+
+def _files_among(
+    entries: list[os.DirEntry[str]], folders: list[str], skipped: Skipped
+) -> Iterator[str]:
+    for entry in entries:
+        if entry.name[0] == "." or entry.name == "__MACOSX":
+            skipped(entry.path, HIDDEN)
+            continue
+        try:
+            is_file, is_folder = entry.is_file(), entry.is_dir()
+        except OSError:  # a link to itself
+            is_file = is_folder = False
+        if is_file:
+            yield entry.path
+        elif is_folder:
+            folders.append(entry.path)
+        else:  # a broken link, or a pipe, which would block its reader
+            skipped(entry.path, UNREADABLE)
