@@ -24,19 +24,20 @@ SMALL = [
 
 def main(scratch: Path) -> None:
     data = write_shapes(scratch / "data", train=8, val=3)
-    train = [sys.executable, "-m", "picodet", "train", str(data), *SMALL, "--resume", "--out"]
+    train = [sys.executable, "-m", "picodet", "train", str(data), *SMALL, "--out"]
     whole, killed = scratch / "whole", scratch / "killed"
-    for _ in range(KILLS):
-        with subprocess.Popen([*train, killed], stderr=subprocess.PIPE, text=True) as process:
+    for kill in range(KILLS):
+        line = [*train, str(killed), *["--resume"] * (kill > 0)]
+        with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
             assert process.stderr is not None
             # An epoch is reported just before it is saved, so many kills land in the saving.
-            next(line for line in process.stderr if line.startswith("epoch"))
+            next(row for row in process.stderr if row.startswith("epoch"))
             time.sleep(random.uniform(0, 0.5) ** 2)
             process.kill()
         for file in killed.glob("*.safetensors"):
             load_file(file)
-    for folder in (killed, whole):
-        subprocess.run([*train, folder], check=True, capture_output=True)
+    for ending in ([str(killed), "--resume"], [str(whole)]):
+        subprocess.run([*train, *ending], check=True, capture_output=True)
     for name in ("best.safetensors", "last.safetensors"):
         np.testing.assert_equal(load_file(killed / name), load_file(whole / name))
     assert not list(killed.glob(".*.partial"))

@@ -1,4 +1,3 @@
-import importlib
 import re
 import shlex
 import shutil
@@ -8,8 +7,9 @@ from pathlib import Path
 import pytest
 
 import picodet
-from picodet.nas.arguments import add_commands
-from ppcommon.cli.arguments import build_parser
+from picodet.nas.arguments import SEARCH_COMMANDS
+from ppcommon.cli.commands import COMMANDS
+from ppcommon.cli.parser import build_parser
 from tests.samples import QUICK, save_text
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -48,10 +48,8 @@ def test_links_lead_somewhere_and_commands_parse(page):
         assert (page.parent / target).exists(), target
     for line in re.findall(r"^(?:picodet|ppyolo) .*", text, re.MULTILINE):
         family, *words = shlex.split(line, comments=True)
-        parser, commands = build_parser(importlib.import_module(family).FAMILY)
-        if family == "picodet":
-            add_commands(commands)
-        assert callable(parser.parse_args(words).command)
+        commands = COMMANDS + (SEARCH_COMMANDS if family == "picodet" else ())
+        assert build_parser(family, commands).parse_args(words).command.name == words[0]
 
 
 def test_the_config_example_is_valid(tmp_path):

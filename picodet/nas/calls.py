@@ -1,10 +1,15 @@
-"""The search's Python calls. Each imports what it needs when it is called."""
+"""The Python calls that only PicoDet has. Each imports what it needs when it is called."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ppcommon.errors import UserError, require
-from ppcommon.files import PathLike, fresh_folder
+from picodet.nas.settings import SearchSettings
+from picodet.nas.signatures import LatencyCall, PretrainCall, ProbesCall, SearchCall
+from ppcommon.api.calls import Calls
+from ppcommon.errors import require
+from ppcommon.files import fresh_folder
+from ppcommon.options import Given, checked, takes
+from ppcommon.training.settings import TrainSettings
 
 if TYPE_CHECKING:
     from picodet.nas.latency.table import LatencyTable
@@ -12,50 +17,41 @@ if TYPE_CHECKING:
     from picodet.pretraining.job import Pretrained
 
 
-def search(data: PathLike, budget: str | None = None, **options: Any) -> "Found":
-    """Find and train the best PicoDet within a budget. The options are `SearchSettings`'s."""
-    from picodet.nas.budget import Budget
+class PicoDetCalls(Calls):
+    @takes(SearchCall)
+    def search(self, given: Given[SearchCall]) -> "Found":
+        """Find and train the best PicoDet within a budget."""
+        require("cpu,nas", "paddle")
+        require("nas", "pymoo")
+        from picodet.nas.search import search
 
-    if budget is not None or not options.get("resume"):
-        Budget.parse(str(budget or ""))
-    require("cpu,nas", "paddle")
-    require("nas", "pymoo")
-    from picodet.nas.search import search
+        return search(given.options.data, given.named_of(SearchSettings))
 
-    return search(data, {"budget": budget, **options})
+    @takes(ProbesCall)
+    def probes(self, given: Given[ProbesCall]) -> Path:
+        """Export models for `latency` to time on a device. Give it the search's model and space."""
+        require("cpu", "paddle", "numba")
+        from picodet.nas.latency.probes import layout_for, spread_over, write_probes
 
+        call = given.options
+        layout = layout_for(call.data, checked(SearchSettings, given.named_of(SearchSettings)))
+        folder = fresh_folder(Path("runs/probes")) if call.out is None else Path(call.out)
+        write_probes(layout, spread_over(layout.space), folder, call.format, call.precision)
+        return folder
 
-def probes(
-    data: PathLike,
-    out: PathLike | None = None,
-    format: str = "onnx",
-    precision: str = "fp32",
-    **options: Any,
-) -> Path:
-    """Export models for `latency` to time on a device. The options are the search's own."""
-    if precision not in ("fp32", "fp16"):
-        raise UserError(f"Probes come in fp32 or fp16, not {precision}.")
-    require("cpu", "paddle", "numba")
-    from picodet.nas.latency.probes import layout_for, spread_over, write_probes
-    from picodet.nas.settings import SearchSettings
-    from ppcommon.options import checked
+    @takes(LatencyCall)
+    def latency(self, given: Given[LatencyCall]) -> "LatencyTable":
+        """Time the models that `probes` wrote, or a search's finalists. This needs no Paddle."""
+        from picodet.nas.latency.table import measure_latency
 
-    layout = layout_for(data, checked(SearchSettings, options))
-    folder = fresh_folder(Path("runs/probes")) if out is None else Path(out)
-    write_probes(layout, spread_over(layout.space), folder, format, precision)
-    return folder
+        call = given.options
+        return measure_latency(Path(call.folder), call.threads, call.runtime)
 
+    @takes(PretrainCall)
+    def pretrain(self, given: Given[PretrainCall]) -> "Pretrained":
+        """Train a model's backbone as a classifier, on folders named by class."""
+        require("cpu", "paddle", "numba")
+        from picodet.pretraining.job import pretrain
 
-def latency(folder: PathLike, threads: int = 1, runtime: str | None = None) -> "LatencyTable":
-    """Time the models that `probes` wrote, or a search's finalists. This needs no Paddle."""
-    from picodet.nas.latency.table import measure_latency
-
-    return measure_latency(Path(folder), threads, runtime)
-
-
-def pretrain(data: PathLike, model: PathLike | None = None, **options: Any) -> "Pretrained":
-    """Train a model's backbone as a classifier, on folders named by class. The options are `train`'s."""
-    require("cpu", "paddle", "numba")
-    from picodet.pretraining.job import pretrain
-
-    return pretrain(Path(data), {"model": model, **options})
+        call = given.options
+        return pretrain(Path(call.data), given.named_of(TrainSettings), call.callbacks)

@@ -3,18 +3,19 @@
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from picodet.nas import calls
+from picodet.nas.arguments import LatencyFiles
+from picodet.nas.calls import PicoDetCalls
 from picodet.nas.latency.table import INDEX
-from ppcommon.api.calls import Calls
+from picodet.nas.signatures import LatencyCall, PretrainCall, ProbesCall, SearchCall
 from ppcommon.cli.output import percent, refuse_overwriting, table
-from ppcommon.cli.train_command import print_next_steps, with_parsed_settings
+from ppcommon.cli.train_command import print_next_steps
 from ppcommon.files import write_json
+from ppcommon.options import Given
 
 
-def search(shared: Calls, data: str, **options: Any) -> None:
-    found = calls.search(data, **with_parsed_settings(options))
+def search(calls: PicoDetCalls, given: Given[SearchCall]) -> None:
+    found = calls.search(**given.named)
     if not found.run.writer:
         return
     best = sorted(found.candidates, key=lambda each: (not each.chosen, -each.AP))[:4]
@@ -32,19 +33,20 @@ def search(shared: Calls, data: str, **options: Any) -> None:
         )
     )
     print(f"\nConfig: {found.config}")
-    print_next_steps(shared, found.run, options["val"] or data, options["images"])
+    print_next_steps(calls, found.run, given.options.data, given.options)
 
 
-def probes(_: Calls, data: str, **options: Any) -> None:
-    folder = calls.probes(data, **with_parsed_settings(options))
+def probes(calls: PicoDetCalls, given: Given[ProbesCall]) -> None:
+    folder = calls.probes(**given.named)
     print(f"Copy {folder} to the device, and run there:")
     print(" ", shlex.join(["picodet", "latency", folder.name]))
 
 
-def latency(_: Calls, folder: str, out: str | None, **options: Any) -> None:
+def latency(calls: PicoDetCalls, given: Given[LatencyCall], files: Given[LatencyFiles]) -> None:
+    folder, out = given.options.folder, files.options.out
     path = Path(out or Path(folder, "latency.json"))
     refuse_overwriting([path], [Path(folder, INDEX)])
-    measured = calls.latency(folder, **options)
+    measured = calls.latency(**given.named)
     write_json(path, measured)
     rows = [[probe.child, *_numbers([probe.predicted_ms, probe.ms])] for probe in measured.probes]
     print(measured, table([["model", "predicted ms", "measured"], *rows]), sep="\n")
@@ -52,8 +54,8 @@ def latency(_: Calls, folder: str, out: str | None, **options: Any) -> None:
         print(f"\nFor a search: --latency {path}")
 
 
-def pretrain(_: Calls, data: str, **options: Any) -> None:
-    result = calls.pretrain(data, **with_parsed_settings(options))
+def pretrain(calls: PicoDetCalls, given: Given[PretrainCall]) -> None:
+    result = calls.pretrain(**given.named)
     if result.run.writer:
         print(f"Top-1 accuracy {percent(result.accuracy)}: {result.backbone}\nNext:")
         print(" ", shlex.join(["picodet", "train", "DATA", "--weights", str(result.backbone)]))

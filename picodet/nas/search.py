@@ -29,8 +29,9 @@ from ppcommon.options import checked
 from ppcommon.progress import bar, log
 from ppcommon.text import read_json
 from ppcommon.training.devices import Devices, compute_threads, join_devices
+from ppcommon.training.history import Run
 from ppcommon.training.job import Job, detection_job
-from ppcommon.training.run import Run, threads_for
+from ppcommon.training.run import threads_for
 from ppcommon.training.run_folder import open_run
 from ppcommon.training.settings import refuse_changes, resumed_settings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
@@ -72,7 +73,7 @@ class _Search:
     folder: Path
 
     def run(self, data: PathLike) -> Found:
-        settings, budget = self.settings, Budget.parse(self.settings.budget)
+        settings, budget = self.settings, Budget.parse(self.settings.budget or "")
         job = detection_job(FAMILY, data, settings, None)
         layout = Layout(Space.around(job.config, settings.space), len(job.card.classes))
         costs = Costs(layout, budget, self._latency_table(layout, budget))

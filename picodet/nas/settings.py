@@ -6,14 +6,30 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from ppcommon.config import Count
-from ppcommon.training.settings import TrainSettings
+from ppcommon.options import Option, PathOption
+from ppcommon.training.settings import ModelSettings, TrainSettings
+
+BudgetText = Annotated[
+    str | None, Option("the most that the model may cost", "0.6GFLOPs|0.9Mparams|8ms")
+]
 
 
-@dataclass(frozen=True)
-class SearchSettings(TrainSettings):
-    budget: str = ""
-    space: Literal["wide", "paper"] = "wide"
-    latency: str | None = None  # a table from `picodet latency`; else this machine is measured
-    supernet_epochs: Count | None = None
-    candidates: Annotated[int, Meta(ge=1, le=10_000)] = 96
-    strategy: Literal["evolution", "random"] = "evolution"
+@dataclass(frozen=True, kw_only=True)
+class SpaceSettings(ModelSettings):
+    """Those that say which models are searched among."""
+
+    space: Annotated[
+        Literal["wide", "paper"],
+        Option("paper: ESNet's ratios alone; wide: also width, head depth and input size"),
+    ] = "wide"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(SpaceSettings, TrainSettings):
+    budget: BudgetText = None
+    latency: Annotated[
+        PathOption | None, Option("a device's table; default: this machine is measured", "FILE")
+    ] = None
+    supernet_epochs: Annotated[Count | None, Option("default: a quarter of --epochs", "N")] = None
+    candidates: Annotated[int, Meta(ge=1, le=10_000), Option("models to score", "N")] = 96
+    strategy: Annotated[Literal["evolution", "random"], Option("how they are chosen")] = "evolution"

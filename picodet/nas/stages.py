@@ -18,6 +18,7 @@ from ppcommon.training.devices import Devices
 from ppcommon.training.job import Job
 from ppcommon.training.objectives import Supervised
 from ppcommon.training.run import Run, plan_for, train
+from ppcommon.training.run_folder import holds_run
 from ppcommon.training.settings import TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import start_from
@@ -84,7 +85,7 @@ class Stages:
             "minutes": minutes and minutes * TIME_SHARES[stage],
             "patience": None if stage == "supernet" else self.settings.patience,
             "out": str(self.folder / stage),
-            "resume": True,
+            "resume": holds_run(self.folder / stage),
         }
         run = train(FAMILY, lambda *_: job, options)
         self.devices.gather(None)  # waits for the writer's checkpoints

@@ -1,6 +1,6 @@
 """The search's last step in the paper: pretraining the backbone that it found."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,9 @@ from ppcommon.layers.network import PaddleNetwork
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.threads import cores
+from ppcommon.training.history import Callback, Run
 from ppcommon.training.job import Job, config_for
-from ppcommon.training.run import Run, train
+from ppcommon.training.run import train
 from ppcommon.training.settings import TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 
@@ -33,7 +34,7 @@ class Pretrained:
     accuracy: float  # top-1, as a fraction; 0 in a process that is not the writer
 
 
-def pretrain(data: Path, options: Mapping[str, Any]) -> Pretrained:
+def pretrain(data: Path, options: Mapping[str, Any], callbacks: Sequence[Callback]) -> Pretrained:
     if options.get("weights") not in (None, "none") or options.get("val") or options.get("images"):
         raise UserError("Pretraining starts from random weights, and takes no --val or --images.")
     jobs = []
@@ -42,7 +43,7 @@ def pretrain(data: Path, options: Mapping[str, Any]) -> Pretrained:
         jobs.append(_job(data, settings))
         return jobs[0][0]
 
-    run = train(FAMILY, make_job, options, "pretrain")
+    run = train(FAMILY, make_job, options, "pretrain", callbacks=callbacks)
     backbone = run.folder / "backbone.safetensors"
     if not run.writer:
         return Pretrained(run, backbone, 0.0)

@@ -1,90 +1,75 @@
 """The public Python calls of one family. Each imports what it needs when it is called."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ppcommon.errors import UserError, require
+from ppcommon.api.signatures import CheckCall, ImportCall, LoadCall, TrainCall
+from ppcommon.errors import require
 from ppcommon.family import Family
-from ppcommon.files import PathLike
+from ppcommon.inference.options import BenchOptions
+from ppcommon.options import Given, takes
+from ppcommon.training.history import Run
+from ppcommon.training.settings import TrainSettings
 
 if TYPE_CHECKING:
     from ppcommon.api.detector import Detector
     from ppcommon.data.check import Check
-    from ppcommon.training.run import Run
+    from ppcommon.inference.benching import Timing
 
 
 @dataclass(frozen=True)
 class Calls:
     family: Family
 
-    def train(self, data: PathLike, model: PathLike | None = None, **options: Any) -> "Run":
-        """Train on a data set's folder or annotation file. The options are `TrainSettings`'s."""
+    @takes(TrainCall)
+    def train(self, given: Given[TrainCall]) -> Run:
+        """Train on a data set's folder or annotation file.
+
+        Each of `callbacks` is given every finished `Epoch`, and stops the run by returning True.
+        """
         require("cpu", "paddle", "numba")
         from ppcommon.training.job import detection_job
         from ppcommon.training.run import train
 
-        job = partial(detection_job, self.family, data)
-        return train(self.family, job, {"model": model, **options})
+        job = partial(detection_job, self.family, given.options.data)
+        settings = given.named_of(TrainSettings)
+        return train(self.family, job, settings, callbacks=given.options.callbacks)
 
-    def load(
-        self,
-        model: PathLike,
-        *,
-        threads: int | None = None,
-        device: str | None = None,
-        runtime: str | None = None,
-        max_detections: int | None = None,
-    ) -> "Detector":
+    @takes(LoadCall)
+    def load(self, given: Given[LoadCall]) -> "Detector":
         """Open a model's name (its official weights), a checkpoint or an export."""
-        from ppcommon.api.loading import load
+        from ppcommon.api.detector import Detector
+        from ppcommon.inference.loading import load
 
-        return load(self.family, model, threads, device, runtime, max_detections)
+        return Detector(**vars(load(self.family, given.options.model, given.options)))
 
-    def import_weights(
-        self,
-        file: PathLike,
-        model: PathLike,
-        out: PathLike,
-        classes: PathLike | Sequence[str] | None = None,
-    ) -> Path:
-        """Make a checkpoint of a PaddleDetection `.pdparams`. `classes` may be a file of names."""
-        from ppcommon.data.labels import class_names
-        from ppcommon.weights.checkpoint import save_checkpoint
-        from ppcommon.weights.importing import import_official
-        from ppcommon.weights.pdparams import read_arrays
+    @takes(ImportCall)
+    def import_weights(self, given: Given[ImportCall]) -> Path:
+        """Make a checkpoint of a PaddleDetection `.pdparams`. `classes` may be a list of names."""
+        from ppcommon.weights.import_job import import_file
 
-        if Path(out).suffix != ".safetensors":
-            raise UserError(f"A checkpoint's name ends in .safetensors, unlike {out}.")
-        names = None if classes is None else class_names(classes)
-        checkpoint = import_official(
-            read_arrays(Path(file)),
-            str(file),
-            self.family,
-            Path(model).stem,
-            self.family.config(model),
-            names,
-        )
-        if not checkpoint.card.classes and not checkpoint.backbone_only:
-            raise UserError(
-                f"{file} does not have COCO's 80 classes. Give its own with --classes FILE, one name a line."
-            )
-        save_checkpoint(checkpoint, Path(out))
-        return Path(out)
+        call = given.options
+        return import_file(self.family, Path(call.file), call.model, Path(call.out), call.classes)
 
-    def check(
-        self, data: PathLike, images: PathLike | None = None, size: int | str | None = None
-    ) -> "Check":
+    @takes(CheckCall)
+    def check(self, given: Given[CheckCall]) -> "Check":
         """Read a data set as training would, decode every picture, and say what was found."""
         from ppcommon.data.check import check
         from ppcommon.data.reading import read_dataset
 
-        config = self.family.config(
-            self.family.default_model, {} if size is None else {"size": size}
-        )
-        return check(read_dataset(data, images), config.size)
+        call = given.options
+        changes = {} if call.size is None else {"size": call.size}
+        config = self.family.config(self.family.default_model, changes)
+        return check(read_dataset(call.data, call.images), config.size)
+
+    @takes(BenchOptions)
+    def bench(self, given: Given[BenchOptions]) -> "list[Timing]":
+        """Time each stage from a picture's file to its boxes, for one model or a list of them."""
+        from ppcommon.inference.benching import bench
+
+        return bench(self.family, given.options)
 
     def models(self) -> list[str]:
         """The names of the shipped models."""

@@ -2,34 +2,28 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from ppcommon.errors import UserError, suggestion
+from ppcommon.api.signatures import EvaluateCall, ExportCall
+from ppcommon.errors import UserError
 from ppcommon.export.options import ExportOptions
 from ppcommon.files import PathLike
-from ppcommon.options import checked
+from ppcommon.inference.loading import Loaded
+from ppcommon.inference.options import PredictOptions
+from ppcommon.inference.predicting import stream_for
+from ppcommon.options import Given, checked, takes, with_known_keywords
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.sources import expand
-from ppcommon.runtime.pipeline import Pipeline, Selection
-from ppcommon.runtime.streaming import Source, Stream
+from ppcommon.runtime.streaming import Source
 
 if TYPE_CHECKING:
     from ppcommon.evaluation.scoring import Evaluation
-    from ppcommon.layers.model import Model
-
-_SMALLEST_TILE = 64
 
 
-@dataclass(frozen=True, repr=False)
-class Detector:
-    pipeline: Pipeline
-    runtime: str
-    precision: str
-    threads: int
-    model: "Model | None" = None  # None for an export
+class Detector(Loaded):
+    """What `load` gives."""
 
     def __repr__(self) -> str:
         return f"Detector({self.card.model}, {len(self.classes)} classes, on {self.runtime})"
@@ -42,87 +36,90 @@ class Detector:
     def classes(self) -> tuple[str, ...]:
         return self.card.classes
 
+    # Overloads cannot come from a dataclass, so `PredictOptions` is written out here.
+    # tests/common/cli/test_api.py holds them together.
     @overload
     def predict(
-        self, source: Source, threshold: float | None = None, **options: Any
+        self,
+        source: Source,
+        threshold: float | None = None,
+        *,
+        classes: Sequence[str] | str | None = None,
+        agnostic: bool = False,
+        tile: int | None = None,
     ) -> Detections: ...
     @overload
     def predict(
-        self, source: list[Any] | tuple[Any, ...], threshold: float | None = None, **options: Any
+        self,
+        source: list[Any] | tuple[Any, ...],
+        threshold: float | None = None,
+        *,
+        classes: Sequence[str] | str | None = None,
+        agnostic: bool = False,
+        tile: int | None = None,
     ) -> list[Detections]: ...
 
-    def predict(self, source: Any, threshold: float | None = None, **options: Any) -> Any:
+    @with_known_keywords
+    def predict(
+        self,
+        source: Source | list[Any] | tuple[Any, ...],
+        threshold: float | None = None,
+        *,
+        classes: Sequence[str] | str | None = None,
+        agnostic: bool = False,
+        tile: int | None = None,
+    ) -> Detections | list[Detections]:
         """Detections in a file, a PIL image or a BGR array; or a list of them for a list.
 
-        The options are `stream`'s: `classes`, `agnostic` and `tile`.
+        `classes` keeps only those; `agnostic` gives each object one label; `tile` also looks at
+        tiles of that many pixels.
         """
-        stream = self._stream(threshold, **options)
+        given = {"threshold": threshold, "classes": classes, "agnostic": agnostic, "tile": tile}
+        stream = stream_for(self, checked(PredictOptions, given), keep_pictures=False)
         if isinstance(source, list | tuple):
             return list(stream.many(source, None))
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
             raise UserError(f"{source} is a folder. `stream` takes folders, globs and videos.")
         return stream.one(source)
 
+    @with_known_keywords
     def stream(
         self,
         sources: PathLike | Iterable[PathLike],
         threshold: float | None = None,
         *,
-        classes: Sequence[str] | None = None,
+        classes: Sequence[str] | str | None = None,
         agnostic: bool = False,
         tile: int | None = None,
         on_error: Callable[[UserError], None] | None = None,
     ) -> Iterator[Detections]:
         """Detections for files, folders, globs, videos and cameras (by number), one at a time.
 
-        `classes` keeps only those; `agnostic` gives each object one label; `tile` also looks at
-        tiles of that many pixels. With `on_error`, an unreadable file is passed to it, not raised.
+        The options are `predict`'s. With `on_error`, an unreadable file is passed to it, not raised.
         """
+        given = {"threshold": threshold, "classes": classes, "agnostic": agnostic, "tile": tile}
+        stream = stream_for(self, checked(PredictOptions, given), keep_pictures=True)
         files = expand([sources] if isinstance(sources, str | os.PathLike) else sources)
-        return self._stream(threshold, classes, agnostic, tile, keep_pictures=True).many(
-            files, on_error
-        )
+        return stream.many(files, on_error)
 
-    def evaluate(
-        self, data: PathLike, split: str | None = None, images: PathLike | None = None
-    ) -> "Evaluation":
-        """Scores on a data set's `val` split, else its `test`, else all of it."""
+    @takes(EvaluateCall)
+    def evaluate(self, given: Given[EvaluateCall]) -> "Evaluation":
+        """Scores on pictures of a data set that the model did not train on."""
         from ppcommon.evaluation.job import evaluate
 
-        return evaluate(self.pipeline, data, split, images, self.threads)
+        call = given.options
+        return evaluate(
+            self.pipeline, call.data, call.split, call.images, self.threads, judge=call.judge
+        )
 
-    def export(
-        self, format: str, out: PathLike | None = None, data: PathLike | None = None, **options: Any
-    ) -> Path:
-        """Write, run and verify an export, and give its main file. With `data`, AP is compared too.
-
-        The options are `ExportOptions`'s, such as `precision`, `batch` and `nms`.
-        """
+    @takes(ExportCall)
+    def export(self, given: Given[ExportCall]) -> Path:
+        """Write, run and verify an export, and give its main file."""
         if self.model is None:
             raise UserError("This is already an export. Export from its checkpoint.")
         from ppcommon.export.job import export
 
-        wanted = checked(ExportOptions, options)
-        return export(self.model, self.pipeline, format, out, data, wanted, self.threads)
-
-    def _stream(
-        self,
-        threshold: float | None,
-        classes: Sequence[str] | None = None,
-        agnostic: bool = False,
-        tile: int | None = None,
-        keep_pictures: bool = False,
-    ) -> Stream:
-        threshold = self.card.threshold if threshold is None else threshold
-        if not 0 <= threshold <= 1:
-            raise UserError(f"A threshold is from 0 to 1, not {threshold}.")
-        if tile is not None and tile < _SMALLEST_TILE:
-            raise UserError(f"A tile is at least {_SMALLEST_TILE} pixels.")
-        names = [classes] if isinstance(classes, str) else classes
-        for name in set(names or ()) - set(self.classes):
-            raise UserError(f"The model has no class '{name}'. {suggestion(name, self.classes)}")
-        class_ids = None if names is None else tuple(map(self.classes.index, names))
-        workers = min(self.threads, 8) if self.threads > 1 else 0
-        return Stream(
-            self.pipeline, Selection(threshold, class_ids, agnostic), tile, workers, keep_pictures
+        call, options = given.options, checked(ExportOptions, given.named_of(ExportOptions))
+        return export(
+            self.model, self.pipeline, call.format, call.out, call.data, options, self.threads
         )

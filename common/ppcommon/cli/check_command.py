@@ -1,16 +1,18 @@
 """`check`."""
 
 from ppcommon.api.calls import Calls
+from ppcommon.api.signatures import CheckCall
+from ppcommon.cli.commands import CheckFiles
 from ppcommon.cli.output import output_folder, refuse_overwriting, table
 from ppcommon.data.check import problem_lines
 from ppcommon.files import write_json
+from ppcommon.options import Given
 from ppcommon.runtime.media.pictures import write_picture
 
 
-def run(
-    calls: Calls, data: str, images: str | None, size: str | None, json: str | None, out: str | None
-) -> None:
-    found = calls.check(data, images, size)
+def run(calls: Calls, given: Given[CheckCall], files: Given[CheckFiles]) -> None:
+    json, out = files.options.json, files.options.out
+    found = calls.check(**given.named)
     refuse_overwriting([json], found.data.label_files)
     facts = found.to_dict()
     splits = facts["splits"].values()

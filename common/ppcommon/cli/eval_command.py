@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from ppcommon.api.calls import Calls
+from ppcommon.api.signatures import EvaluateCall, LoadCall
+from ppcommon.cli.commands import EvalFiles
 from ppcommon.cli.output import output_folder, percent, refuse_overwriting, table
-from ppcommon.data.check import announce
 from ppcommon.data.reading import read_dataset
-from ppcommon.data.splits import evaluation_split
-from ppcommon.evaluation.job import evaluate_split
 from ppcommon.evaluation.report import write_report
 from ppcommon.files import write_json
+from ppcommon.options import Given
 
 _OVERALL = (
     ("AP", "AP50", "AP75", "AP_small", "AP_medium", "AP_large", "VOC_AP50"),
@@ -20,22 +20,13 @@ _PER_CLASS = ("AP", "AP50", "precision", "recall", "F1")
 
 
 def run(
-    calls: Calls,
-    model: str,
-    data: str,
-    split: str | None,
-    images: str | None,
-    json: str | None,
-    detections: str | None,
-    out: str | None,
-    **loading: Any,
+    calls: Calls, source: Given[LoadCall], given: Given[EvaluateCall], files: Given[EvalFiles]
 ) -> None:
-    detector = calls.load(model, **loading)
-    dataset = read_dataset(data, images)
-    refuse_overwriting([json, detections], [model, *dataset.label_files])
-    announce(dataset)
-    result = evaluate_split(
-        detector.pipeline, evaluation_split(dataset, split, detector.card), detector.threads
+    json, detections, out = files.options.json, files.options.detections, files.options.out
+    refuse_overwriting([json, detections], [source.options.model, given.options.data])
+    result = calls.load(**source.named).evaluate(**given.named)
+    refuse_overwriting(
+        [json, detections], read_dataset(given.options.data, given.options.images).label_files
     )
     folder = output_folder(out, "eval", needed=not (json or detections))
     for path in filter(None, [json, folder and folder / "figures.json"]):
@@ -68,3 +59,5 @@ def _print_figures(figures: dict[str, Any]) -> None:
         f"{figures['pictures']} pictures of '{figures['split']}', at most {figures['max_detections']} "
         f"detections each. Best threshold: {figures['threshold']:.2f}"
     )
+    if figures["trained_on"]:
+        print(f"The model trained on {figures['trained_on']} of these pictures.")

@@ -1,9 +1,10 @@
 """`export`."""
 
-from typing import Any
-
 from ppcommon.api.calls import Calls
+from ppcommon.api.signatures import ExportCall
+from ppcommon.cli.commands import ExportSource
+from ppcommon.options import Given
 
 
-def run(calls: Calls, model: str, max_detections: int | None, **options: Any) -> None:
-    print(calls.load(model, device="cpu", max_detections=max_detections).export(**options))
+def run(calls: Calls, source: Given[ExportSource], given: Given[ExportCall]) -> None:
+    print(calls.load(**source.named, device="cpu").export(**given.named))

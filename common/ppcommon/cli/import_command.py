@@ -1,7 +1,9 @@
 """`import`."""
 
 from ppcommon.api.calls import Calls
+from ppcommon.api.signatures import ImportCall
+from ppcommon.options import Given
 
 
-def run(calls: Calls, file: str, model: str, out: str, classes: str | None) -> None:
-    print(calls.import_weights(file, model, out, classes))
+def run(calls: Calls, given: Given[ImportCall]) -> None:
+    print(calls.import_weights(**given.named))

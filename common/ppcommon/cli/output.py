@@ -20,7 +20,7 @@ def percent(fraction: float | None) -> str:
     return "-" if fraction is None else f"{100 * fraction:.1f}"
 
 
-def output_folder(out: str | None, command: str, *, needed: bool) -> Path | None:
+def output_folder(out: PathLike | None, command: str, *, needed: bool) -> Path | None:
     """The folder that was asked for; else a new one in runs/ if one is `needed`."""
     if out is None and not needed:
         return None

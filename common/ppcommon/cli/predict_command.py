@@ -3,11 +3,13 @@
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from ppcommon.api.calls import Calls
+from ppcommon.api.signatures import LoadCall
 from ppcommon.cli.output import output_folder, refuse_overwriting
 from ppcommon.errors import UserError
+from ppcommon.inference.options import PredictFiles, PredictOptions
+from ppcommon.options import Given
 from ppcommon.progress import log
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.sources import expand
@@ -15,30 +17,19 @@ from ppcommon.runtime.writers import LABEL_WRITERS, OutputFolder, drawing_writer
 
 
 def run(
-    calls: Calls,
-    model: str,
-    sources: list[str],
-    threshold: float | None,
-    classes: list[str] | None,
-    agnostic: bool,
-    tile: int | None,
-    json: str | None,
-    labels: str | None,
-    out: str | None,
-    **loading: Any,
+    calls: Calls, source: Given[LoadCall], given: Given[PredictOptions], where: Given[PredictFiles]
 ) -> int:
-    files = expand(sources)
-    refuse_overwriting([json], [model, *files])
-    detector = calls.load(model, **loading)
+    json, labels, out = where.options.json, where.options.labels, where.options.out
+    files = expand(where.options.sources)
+    refuse_overwriting([json], [source.options.model, *files])
+    detector = calls.load(**source.named)
     failures = []
 
     def report(error: UserError) -> None:
         failures.append(error)
         log.error("%s: error: %s", calls.family.name, error)
 
-    results = detector.stream(
-        files, threshold, classes=classes, agnostic=agnostic, tile=tile, on_error=report
-    )
+    results = detector.stream(files, **given.named, on_error=report)
     path = output_folder(out, "predict", needed=bool(labels or not json))
     cap, status, done = detector.card.nms.max_detections, 0, 0
     with ExitStack() as stack:

@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.runtime.pipeline import Pipeline, Selection
 
 STAGES = ("decoding", "preprocessing", "network", "postprocessing", "total")
@@ -22,7 +21,7 @@ def time_stages(pipeline: Pipeline, picture: Path, runs: int) -> dict[str, dict[
         len(rows) < 2 * _WARM_UP or rows[-1][-1] - rows[_WARM_UP][0] < _MOST_SECONDS
     ):
         marks = [time.perf_counter()]
-        decoded, size = read_picture(picture, pipeline.card.size)
+        decoded, size = pipeline.card.geometry.read(picture)
         marks.append(time.perf_counter())
         pixels = pipeline.preprocess(decoded)
         marks.append(time.perf_counter())

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from ppcommon.errors import UserError
-from ppcommon.files import OUTPUT_MARKER, atomic
+from ppcommon.files import OUTPUT_MARKER, PathLike, atomic
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.pictures import write_picture
@@ -28,7 +28,9 @@ _MOST_DRAWN_AT_ONCE = 4  # each holds a whole picture
 class OutputFolder:
     """Names outputs after their sources, and never as an input, each other or a user's own file."""
 
-    def __init__(self, path: Path, sources: Sequence[str], reserved: str | None = None) -> None:
+    def __init__(
+        self, path: Path, sources: Sequence[str], reserved: PathLike | None = None
+    ) -> None:
         self.path = path
         self._ours = (path / OUTPUT_MARKER).exists()
         files = [Path(source).absolute() for source in sources if not is_camera(source)]

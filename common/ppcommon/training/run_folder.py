@@ -10,7 +10,7 @@ import filelock
 
 from ppcommon.data.loader import Batch
 from ppcommon.errors import UserError
-from ppcommon.files import fresh_folder, mark_as_output
+from ppcommon.files import PathLike, fresh_folder, mark_as_output
 from ppcommon.progress import silence
 from ppcommon.runtime.media.drawing import draw_boxes, sheet
 from ppcommon.runtime.media.pictures import write_picture
@@ -66,13 +66,18 @@ class RunFolder:
 
 @contextmanager
 def open_run(
-    command: str, mark: str, out: str | None, resume: bool, devices: Devices
+    command: str, mark: str, out: PathLike | None, resume: bool, devices: Devices
 ) -> Iterator[RunFolder]:
     """`out`, or a folder in runs/. The file `mark` is what shows that a folder holds a run."""
     path = _default_folder(Path("runs", command), mark, resume) if out is None else out
     folder = RunFolder(Path(devices.gather(str(path))[0]))
     with folder.claimed(resume, mark) if devices.writes else silence():
         yield folder
+
+
+def holds_run(path: Path) -> bool:
+    """Whether a training run has begun there."""
+    return (path / "config.yml").exists() or (path / "last.safetensors").exists()
 
 
 def _default_folder(stem: Path, mark: str, resume: bool) -> Path:

@@ -1,7 +1,7 @@
 """What `train` can be told."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -9,41 +9,37 @@ from msgspec import Meta
 
 from ppcommon.config import Count
 from ppcommon.errors import UserError
-from ppcommon.options import checked
+from ppcommon.options import Option, PathOption, checked, declared
+from ppcommon.shared_options import Device, Images, OutFolder, Size, Threads
 
 Whole = Annotated[int, Meta(ge=0)]
+ModelName = Annotated[
+    PathOption | None,
+    Option("default: the family's usual model, or that of a --weights checkpoint", "NAME|FILE.yml"),
+]
 
 S = TypeVar("S", bound="TrainSettings")
 
-# A resumed run may be given these anew. The rest shape the run, and must stay as they were.
-_OF_THE_MACHINE = ("threads", "workers", "cache", "device", "amp", "minutes", "out", "resume")
-_REMEMBERED = ("val", "images", "patience")
 
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    """Those that say which model is fitted to the data."""
 
-@dataclass(frozen=True)
-class TrainSettings:
-    """None leaves the choice to the recipe, the data or the machine."""
-
-    model: str | None = None  # a shipped model's name or a YAML file
-    weights: str | None = None  # official, imagenet, none or a file
-    recipe: Literal["finetune", "paper"] = "finetune"
-    val: str | None = None  # another data set to evaluate on
-    images: str | None = None  # the pictures' folder, where it cannot be inferred
-    epochs: Count | None = None
-    batch: Count | None = None  # on each device
-    accumulate: Count = 1  # batches that make one step
-    size: int | str | tuple[int, int] | None = None
-    seed: Whole = 0
-    set: dict[str, Any] = field(default_factory=dict)  # config values by dotted key
-    threads: Count | None = None
-    workers: Whole | None = None
-    cache: Whole = 256  # megabytes of decoded pictures
-    device: Literal["cpu", "gpu"] | None = None
-    amp: bool = True  # mixed precision, on a GPU
-    patience: Count | None = None  # stop after this many epochs without a better AP
-    minutes: Annotated[float, Meta(gt=0)] | None = None
-    out: str | None = None
-    resume: bool = False
+    model: ModelName = None
+    weights: Annotated[
+        PathOption | None,
+        Option(
+            "default: official; imagenet for the paper's recipe",
+            "official|imagenet|none|timm/NAME|FILE",
+            "ignored",  # they were only the start
+        ),
+    ] = None
+    recipe: Annotated[Literal["finetune", "paper"], Option("how to train")] = "finetune"
+    images: Images = None
+    size: Annotated[Size | None, Option("the input's size, in multiples of 32", "N|HxW")] = None
+    set: Annotated[dict[str, Any], Option("change a config value", "KEY=VALUE")] = field(
+        default_factory=dict
+    )
 
     def config_changes(self) -> dict[str, Any]:
         other = {"finetune": "paper", "paper": "finetune"}[self.recipe]
@@ -55,23 +51,65 @@ class TrainSettings:
         return self.set | ({} if self.size is None else {"size": self.size})
 
 
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings(ModelSettings):
+    """None leaves the choice to the recipe, the data or the machine."""
+
+    val: Annotated[
+        PathOption | None, Option("another data set to evaluate on", "DATA", "remembered")
+    ] = None
+    epochs: Annotated[Count | None, Option("default: from the recipe and the data", "N")] = None
+    batch: Annotated[
+        Count | None, Option("pictures at once on each device; the rate follows", "N")
+    ] = None
+    accumulate: Annotated[Count, Option("batches that make one step", "N")] = 1
+    seed: Annotated[Whole, Option("of every random choice", "N")] = 0
+    threads: Threads = None
+    device: Device = None
+    workers: Annotated[Whole | None, Option("threads that load pictures", "N", "free")] = None
+    cache: Annotated[
+        Whole, Option("memory for the decoded pictures of a small data set", "MB", "free")
+    ] = 256
+    amp: Annotated[bool, Option("mixed precision on a GPU", on_resume="free")] = True
+    patience: Annotated[
+        Count | None, Option("stop after N epochs without a better AP", "N", "remembered")
+    ] = None
+    minutes: Annotated[
+        Annotated[float, Meta(gt=0)] | None,
+        Option("stop before M minutes have passed", "M", "free"),
+    ] = None
+    out: OutFolder = None
+    resume: Annotated[
+        bool, Option("go on with the run in --out, or the latest", on_resume="free")
+    ] = False
+
+
 def resumed_settings(kind: type[S], given: Mapping[str, Any], stored: Mapping[str, Any]) -> S:
-    """The stored run's settings, under the given ones. Those that shape the run must not differ."""
+    """The stored run's settings, under the given ones, as each option's `on_resume` says."""
     now, before = checked(kind, given), checked(kind, stored)
-    fixed = [each.name for each in fields(kind) if each.name not in _OF_THE_MACHINE + _REMEMBERED]
-    for name in fixed:
-        differs = given.get(name) not in (None, {}) and getattr(now, name) != getattr(before, name)
-        if differs and name != "weights":  # those were only the start
+    kept = {}
+    for name, each in declared(kind).items():
+        assert each.option is not None
+        rule, new, old = each.option.on_resume, getattr(now, name), getattr(before, name)
+        is_given = given.get(name) not in (None, {})
+        if rule == "fixed" and is_given and _as_typed(new) != _as_typed(old):
+            began = "left to its default" if old in (None, {}) else old
             raise UserError(
-                f"This run began with {name} {getattr(before, name) or 'left to its default'}, and "
-                f"cannot resume with {getattr(now, name)}. Start a new run with --weights set to its checkpoint."
+                f"This run began with {name} {began}, and cannot resume with {new}. "
+                "Start a new run with --weights set to its checkpoint."
             )
-    kept = {name: getattr(before, name) for name in fixed}
-    kept |= {name: getattr(now, name) or getattr(before, name) for name in _REMEMBERED}
+        if rule in ("fixed", "ignored") or (rule == "remembered" and not is_given):
+            kept[name] = old
     return replace(now, **kept)
 
 
+def _as_typed(value: Any) -> Any:
+    """A command gives as text what a call gives as a number, and either may resume the other."""
+    return {k: str(v) for k, v in value.items()} if isinstance(value, dict) else str(value)
+
+
 def refuse_changes(stored: Mapping[str, Any], now: Mapping[str, Any], folder: Path) -> None:
-    for key, value in now.items():
-        if stored.get(key) != value:
+    """Only what was stored is compared, since an older release stored less."""
+    for key, value in stored.items():
+        if now.get(key) != value:
             raise UserError(f"The run in {folder} cannot resume: its {key} changed.")

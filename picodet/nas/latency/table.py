@@ -41,8 +41,6 @@ def measure_latency(folder: Path, threads: int = 1, runtime: str | None = None) 
     """The networks take turns and each keeps its better times, so a busy moment favours none."""
     if not (folder / INDEX).is_file():
         raise UserError(f"{folder} has no {INDEX}. Write one with `picodet probes`.")
-    if threads < 1:
-        raise UserError(f"threads must be at least 1, not {threads}.")
     probes, networks = read_json(folder / INDEX, list[Probe]), []
     for probe in probes:
         if not (export := find_export(folder / probe.folder)):

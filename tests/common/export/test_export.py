@@ -9,10 +9,10 @@ import pytest
 
 import picodet
 import ppyolo
-from ppcommon.api.loading import from_checkpoint
 from ppcommon.errors import UserError
 from ppcommon.export.recorder import record
 from ppcommon.runtime.backends import lite_process
+from ppcommon.weights.checkpoint import save_checkpoint
 from ppcommon.weights.importing import import_official
 from tests.reference import official_weights
 
@@ -50,12 +50,12 @@ def test_an_export_finds_what_its_checkpoint_does(format_name, options, detector
 
 
 @pytest.fixture(scope="module")
-def ppyolo_r50():
+def ppyolo_r50(tmp_path_factory):
     family, weights = ppyolo.FAMILY, official_weights("ppyolo_r50vd_dcn_1x_coco.tsv")
     config = family.config("ppyolo-r50vd-dcn-320", {"size": "64x96"})
-    return from_checkpoint(
-        family, import_official(weights, "it", family, "r50", config), "it", 2, None
-    )
+    path = tmp_path_factory.mktemp("r50") / "r50.safetensors"
+    save_checkpoint(import_official(weights, "it", family, "r50", config), path)
+    return ppyolo.load(path)
 
 
 @pytest.mark.parametrize(("format_name", "nms"), [("onnx", True), ("ncnn", False), ("lite", True)])

@@ -1,58 +1,65 @@
-"""From a MODEL (a name, a checkpoint or an export) to a Detector."""
+"""From a MODEL (a name, a checkpoint or an export) to something that runs."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ppcommon.api.detector import Detector
 from ppcommon.config_files import shipped
 from ppcommon.errors import UserError, require, suggestion
 from ppcommon.family import Family
 from ppcommon.files import PathLike
+from ppcommon.inference.options import LoadOptions
 from ppcommon.runtime.exports import find_export, open_export
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.threads import cores
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 
+if TYPE_CHECKING:
+    from ppcommon.layers.model import Model
 
-def load(
-    family: Family,
-    model: PathLike,
-    threads: int | None,
-    device: str | None,
-    runtime: str | None,
-    max_detections: int | None,
-) -> Detector:
-    for name, value in (("threads", threads), ("max_detections", max_detections)):
-        if value is not None and value < 1:
-            raise UserError(f"{name} must be at least 1, not {value}.")
-    if device not in ("cpu", "gpu", None):
-        raise UserError(f"The device is cpu or gpu, not '{device}'.")
-    threads = min(threads or cores(), cores())
+
+@dataclass(frozen=True, repr=False)
+class Loaded:
+    """A checkpoint or an export, ready to run."""
+
+    pipeline: Pipeline
+    runtime: str
+    precision: str
+    threads: int
+    model: "Model | None" = None  # None for an export
+
+
+def load(family: Family, model: PathLike, options: LoadOptions) -> Loaded:
+    threads, device, runtime = (
+        min(options.threads or cores(), cores()),
+        options.device,
+        options.runtime,
+    )
     if export := find_export(Path(model)):
         network = open_export(export, threads, device == "gpu", runtime)
         manifest = network.manifest
         family.claim(manifest.card.family, model)
         pipeline = Pipeline(manifest.card, network, manifest.nms_inside)
-        detector = Detector(pipeline, network.runtime, manifest.precision, threads)
+        loaded = Loaded(pipeline, network.runtime, manifest.precision, threads)
     elif runtime is not None:
         raise UserError("A runtime is chosen for an export; a checkpoint runs on Paddle.")
     else:
-        detector = from_checkpoint(family, _checkpoint(family, model), model, threads, device)
-    if max_detections is None:
-        return detector
-    card = detector.card
-    if detector.pipeline.nms_inside and max_detections > card.nms.max_detections:
+        loaded = from_checkpoint(family, _checkpoint(family, model), model, threads, device)
+    return _capped(loaded, options.max_detections) if options.max_detections else loaded
+
+
+def _capped(loaded: Loaded, max_detections: int) -> Loaded:
+    card = loaded.pipeline.card
+    if loaded.pipeline.nms_inside and max_detections > card.nms.max_detections:
         raise UserError(
             f"This export's NMS is inside its graph, and keeps at most {card.nms.max_detections}."
         )
-    candidates = max(card.nms.candidates_per_class, 10 * max_detections)
-    nms = replace(card.nms, max_detections=max_detections, candidates_per_class=candidates)
-    return replace(detector, pipeline=replace(detector.pipeline, card=replace(card, nms=nms)))
+    return replace(loaded, pipeline=replace(loaded.pipeline, card=card.capped_at(max_detections)))
 
 
 def from_checkpoint(
     family: Family, checkpoint: Checkpoint, source: PathLike, threads: int, device: str | None
-) -> Detector:
+) -> Loaded:
     require("cpu", "paddle", "numba")
     from ppcommon.layers.network import PaddleNetwork
     from ppcommon.training.devices import select_device
@@ -63,7 +70,7 @@ def from_checkpoint(
     network = family.build(checkpoint.config, len(checkpoint.card.classes))
     network.assign(checkpoint.weights, str(source))
     network.eval()
-    return Detector(
+    return Loaded(
         # Paddle's cost for each call is worth sharing; the runtimes have next to none.
         Pipeline(checkpoint.card, PaddleNetwork(network, threads), batch=8),
         "paddle",

@@ -1,0 +1,74 @@
+"""Each call's arguments. Those without a default come first, and the commands take the same."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Literal
+
+from ppcommon.errors import UserError
+from ppcommon.export.options import ExportOptions
+from ppcommon.inference.options import LoadOptions
+from ppcommon.options import Option, PathOption
+from ppcommon.shared_options import Images, OnData, OutFolder, Size
+from ppcommon.training.history import Callback
+from ppcommon.training.settings import ModelName, TrainSettings
+
+
+@dataclass(frozen=True)
+class TrainCall(TrainSettings, OnData):
+    model: ModelName = None
+    _: KW_ONLY
+    callbacks: Sequence[Callback] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.callbacks, Sequence) or not all(map(callable, self.callbacks)):
+            raise UserError("callbacks is a list of functions, each of which takes an Epoch.")
+
+
+@dataclass(frozen=True)
+class LoadCall(LoadOptions):
+    model: Annotated[
+        PathOption, Option("a model's name, a checkpoint or an export", "MODEL", positional=True)
+    ]
+
+
+@dataclass(frozen=True)
+class ImportCall:
+    file: Annotated[
+        PathOption,
+        Option("a detector's or an ImageNet backbone's weights", "FILE.pdparams", positional=True),
+    ]
+    model: Annotated[PathOption, Option("the model that they are for", "NAME|FILE.yml")]
+    out: Annotated[PathOption, Option("the checkpoint to write", "FILE.safetensors")]
+    classes: Annotated[
+        PathOption | Sequence[str] | None, Option("one name a line; default: COCO's", "FILE")
+    ] = None
+
+
+@dataclass(frozen=True)
+class CheckCall(OnData):
+    images: Images = None
+    size: Annotated[Size | None, Option("the input size to judge object sizes at", "N|HxW")] = None
+
+
+@dataclass(frozen=True)
+class EvaluateCall(OnData):
+    split: Annotated[
+        str | None, Option("default: val, else test, else what training held out", "NAME")
+    ] = None
+    images: Images = None
+    _: KW_ONLY
+    judge: Annotated[Literal["own", "pycocotools"], Option("what works out COCO's figures")] = "own"
+
+
+@dataclass(frozen=True)
+class _ExportPlace:
+    format: Annotated[str, Option("of the runtime that will run it", "lite|onnx|ncnn|paddle")]
+    out: OutFolder = None
+    data: Annotated[
+        PathOption | None, Option("also compare AP on this data set; int8 needs it", "DATA")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ExportCall(ExportOptions, _ExportPlace):
+    pass

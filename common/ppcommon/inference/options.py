@@ -1,0 +1,74 @@
+"""What loading, predicting and timing can be told."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ppcommon.config import Count
+from ppcommon.errors import UserError
+from ppcommon.options import Option, PathOption
+from ppcommon.shared_options import Device, Runtime, Threads
+
+MaxDetections = Annotated[Count | None, Option("for each picture; default: the model's", "N")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadOptions:
+    threads: Threads = None
+    device: Device = None
+    runtime: Runtime = None
+    max_detections: MaxDetections = None
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    threshold: Annotated[float | None, Option("default: the model's best", "T")] = None
+    classes: Annotated[Sequence[str] | str | None, Option("keep only these", "NAME", many=True)] = (
+        None
+    )
+    agnostic: Annotated[bool, Option("one label for each object: NMS across classes")] = False
+    tile: Annotated[
+        Annotated[int, Meta(ge=64)] | None,
+        Option("also look at overlapping tiles of this size", "PIXELS"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise UserError(f"A threshold is from 0 to 1, not {self.threshold}.")
+
+
+@dataclass(frozen=True)
+class PredictFiles:
+    """What the command reads and writes."""
+
+    sources: Annotated[
+        Sequence[str],
+        Option(
+            "a picture, video, folder, glob, or a camera's number",
+            "SOURCE",
+            positional=True,
+            many=True,
+        ),
+    ]
+    json: Annotated[PathOption | None, Option("write the detections", "FILE")] = None
+    labels: Annotated[
+        Literal["yolo", "coco"] | None, Option("write labels to --out instead of drawn pictures")
+    ] = None
+    out: Annotated[
+        PathOption | None,
+        Option("for drawn pictures; default: a new folder in runs/, unless --json is given", "DIR"),
+    ] = None
+
+
+@dataclass(frozen=True)
+class BenchOptions(LoadOptions):
+    models: Annotated[
+        Sequence[PathOption] | PathOption,
+        Option("a model's name, a checkpoint or an export", "MODEL", positional=True, many=True),
+    ]
+    picture: Annotated[PathOption | None, Option("default: a generated 640×480 JPEG", "FILE")] = (
+        None
+    )
+    runs: Annotated[Count, Option("or as many as fit in 20 seconds", "N")] = 100

@@ -1,0 +1,32 @@
+"""The options that several commands have."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from ppcommon.config import Count
+from ppcommon.options import Option, PathOption
+
+Size = int | str | tuple[int, int]
+
+Images = Annotated[
+    PathOption | None,
+    Option("the pictures' folder, where it cannot be inferred", "DIR", "remembered"),
+]
+Threads = Annotated[Count | None, Option("default: every core", "N", "free")]
+Device = Annotated[
+    Literal["cpu", "gpu"] | None,
+    Option("default: a GPU if Paddle has one; exports run on the CPU", on_resume="free"),
+]
+Runtime = Annotated[
+    str | None, Option("for ONNX, onnxruntime or openvino; default: the fastest installed", "NAME")
+]
+OutFolder = Annotated[PathOption | None, Option("default: a new folder in runs/", "DIR", "free")]
+
+
+@dataclass(frozen=True)
+class OnData:
+    """Named last among a dataclass's bases, it makes `data` the first argument."""
+
+    data: Annotated[
+        PathOption, Option("a data set's folder or its annotation file", "DATA", positional=True)
+    ]
