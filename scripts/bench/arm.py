@@ -39,6 +39,7 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument_group("exporting a checkpoint").add_argument
     add("--formats", nargs="+", choices=RUNTIMES, help="default: all; lite only with --lite")
     add("--precisions", nargs="+", choices=DEFAULT_BOARDS, default=["fp32"], help="default: fp32")
+    add("--decode", choices=("graph", "library"), default="graph", help="as for `export`")
     add("--data", type=Path, help="labelled pictures, for int8")
     add("--calibration", metavar="FOLDER", help="pictures, for int8")
     return parser.parse_args()
@@ -64,13 +65,17 @@ def exports_of(model: Path, options: argparse.Namespace, scratch: Path) -> Itera
             raise error from None
     for name in options.formats or [name for name in RUNTIMES if name != "lite" or options.lite]:
         for precision in options.precisions:
-            out = Path(tempfile.mkdtemp(dir=scratch))
-            if precision == "int8":
-                yield detector.export(
-                    name, out, options.data, precision=precision, calibration=options.calibration
-                )
-            elif (name, precision) != ("onnx", "fp16"):  # which is for GPUs
-                yield detector.export(name, out, precision=precision)
+            if (name, precision) == ("onnx", "fp16"):  # there is no such export
+                continue
+            int8 = precision == "int8"
+            yield detector.export(
+                name,
+                out=tempfile.mkdtemp(dir=scratch),
+                data=options.data if int8 else None,
+                precision=precision,
+                decode=options.decode,
+                calibration=options.calibration if int8 else None,
+            )
 
 
 def measure(model: Path, export: Path, options: argparse.Namespace) -> Iterator[dict[str, Any]]:
