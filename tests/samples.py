@@ -1,6 +1,7 @@
 """Small models and label files for tests."""
 
 import json
+import os
 
 import numpy as np
 from PIL import Image
@@ -18,7 +19,9 @@ QUICK_WORDS = [
 def save_picture(path, size=(80, 100), **options):
     """Each name gets other pixels, so that no two files are taken for copies."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    pixels = np.random.default_rng(list(path.name.encode())).integers(0, 256, (*size, 3), np.uint8)
+    pixels = np.random.default_rng(list(os.fsencode(path.name))).integers(
+        0, 256, (*size, 3), np.uint8
+    )
     Image.fromarray(pixels).save(path, **options)
     return path
 

@@ -51,18 +51,30 @@ def read_text(path: PathLike, limit: int = MAX_LABEL_BYTES, errors: str = "stric
         raise UserError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 
 
-def read_lines(path: PathLike) -> list[str]:
+def read_lines(path: PathLike, limit: int = MAX_LABEL_BYTES) -> list[str]:
     """The lines that are not blank, trimmed."""
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    return [line.strip() for line in read_text(path, limit).splitlines() if line.strip()]
 
 
 def read_json(path: PathLike, kind: type[T]) -> T:
+    return parse_json(read_text(path), kind, path)
+
+
+def parse_json(text: str, kind: type[T], source: PathLike) -> T:
     try:
-        return msgspec.json.decode(read_text(path), type=kind, strict=False)
+        return msgspec.json.decode(text, type=kind, strict=False)
     except msgspec.DecodeError as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UserError(f"{source}: {error}") from None
     except RecursionError:
-        raise UserError(f"{path}: nested too deeply.") from None
+        raise UserError(f"{source}: nested too deeply.") from None
+
+
+def convert(value: object, kind: type[T], source: PathLike) -> T:
+    """Check what was parsed as plain lists and dictionaries."""
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise UserError(f"{source}: {error}") from None
 
 
 def read_yaml(path: PathLike) -> Any:

@@ -1,24 +1,31 @@
 """A classification data set: a folder for each class. Each picture is one object that fills it."""
 
-from dataclasses import replace
+import os
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from ppcommon.data.dataset import OBJECT, Dataset, Sample, Split
+from ppcommon.data.check import problem_lines
+from ppcommon.data.dataset import OBJECT, Dataset, Problem, Sample, Split
+from ppcommon.data.ledger import account
+from ppcommon.data.listing import Listing
+from ppcommon.data.naming import PICTURE_SUFFIXES, suffix_of
+from ppcommon.data.reading import unreadable
 from ppcommon.errors import UserError
 from ppcommon.progress import log
-from ppcommon.runtime.media.pictures import SUFFIXES, read_header
-from ppcommon.runtime.media.walking import walk
+from ppcommon.runtime.media.pictures import read_header
+from ppcommon.text import printable
 
 
 def read_image_folder(root: Path) -> Dataset:
     """`root` holds the classes' folders, or holds `train` and `val`, which do."""
     if not root.is_dir():
         raise UserError(f"{root}: no such folder.")
+    listing = Listing(root)
     folders = {name: root / name for name in ("train", "val") if (root / name).is_dir()}
     files = {
-        split: _by_class(folder)
+        split: _by_class(folder, listing)
         for split, folder in (folders if "train" in folders else {"train": root}).items()
     }
     classes = tuple(files["train"])
@@ -28,24 +35,33 @@ def read_image_folder(root: Path) -> Dataset:
         raise UserError(
             f"{root / 'val'} must hold folders of pictures named as those in train are."
         )
-    empty = Split("", classes, [])
+    problems: list[Problem] = []
     splits = {
-        split: replace(empty, name=split, samples=_samples(found, classes))
+        split: Split(split, classes, _samples(found, classes, problems))
         for split, found in files.items()
     }
-    return Dataset(root, "ImageFolder", classes, splits, [], [])
+    listing.used.update(
+        file for found in files.values() for each in found.values() for file in each
+    )
+    unused, passed_over = account(listing)
+    for line in problem_lines(problems + unused, 3):
+        log.warning("%s", line)
+    return Dataset(root, "ImageFolder", classes, splits, problems + unused, [], passed_over)
 
 
-def _by_class(folder: Path) -> dict[str, list[str]]:
-    found = {
-        each.name: [file for file in walk(each) if Path(file).suffix.lower() in SUFFIXES]
-        for each in sorted(folder.iterdir())
-        if each.is_dir() and not each.name.startswith((".", "__MACOSX"))
-    }
-    return {name: files for name, files in found.items() if files}
+def _by_class(folder: Path, listing: Listing) -> dict[str, list[str]]:
+    found, start = defaultdict(list), f"{folder}{os.sep}"
+    for file in listing.files:
+        if file.startswith(start) and suffix_of(file) in PICTURE_SUFFIXES:
+            name, inside, _ = file[len(start) :].partition(os.sep)
+            if inside:
+                found[printable(name)].append(file)
+    return dict(found)
 
 
-def _samples(found: dict[str, list[str]], classes: tuple[str, ...]) -> list[Sample]:
+def _samples(
+    found: dict[str, list[str]], classes: tuple[str, ...], problems: list[Problem]
+) -> list[Sample]:
     samples: list[Sample] = []
     for name, files in found.items():
         class_id = classes.index(name)
@@ -53,7 +69,7 @@ def _samples(found: dict[str, list[str]], classes: tuple[str, ...]) -> list[Samp
             try:
                 height, width = read_header(file).size
             except UserError as error:
-                log.warning("Left out: %s", error)
+                problems.append(unreadable(file, error))
                 continue
             whole = np.array([((0, 0, width, height), class_id, width * height, 0, 0)], OBJECT)
             samples.append(Sample(file, (height, width), whole, len(samples)))

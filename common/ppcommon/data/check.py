@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from ppcommon.arrays import Array, Size
-from ppcommon.config import MAX_SIDE
+from ppcommon.config import MAX_SIDE, Fit
 from ppcommon.data.dataset import Dataset, Problem, Sample, resized_objects
 from ppcommon.data.reading import unreadable
 from ppcommon.errors import UserError
 from ppcommon.progress import bar, log
-from ppcommon.runtime.media.drawing import draw_boxes, fit, sheet
+from ppcommon.runtime.media import drawing
 from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.text import printable
 from ppcommon.threads import cores, map_ahead
@@ -29,10 +29,11 @@ _THUMBNAIL = 400
 class Check:
     data: Dataset  # without the pictures that cannot be decoded
     size: Size
+    fit: Fit = "stretch"
 
     def object_sizes(self) -> Array:
-        """Each object's shorter side, once its picture is stretched to the input's size."""
-        return resized_objects(self._samples(), self.size).min(axis=1)
+        """Each object's shorter side, once its picture is fitted to the input's size."""
+        return resized_objects(self._samples(), self.size, self.fit).min(axis=1)
 
     def advice(self) -> list[str]:
         sizes, lines = self.object_sizes(), []
@@ -96,14 +97,16 @@ class Check:
         for sample, picture in zip(chosen, map_ahead(_thumbnail, chosen, cores(), 16), strict=True):
             boxes = sample.objects["box"] * (_THUMBNAIL / max(sample.size))
             ids = sample.objects["class_id"]
-            pictures.append(draw_boxes(picture, boxes, ids, [self.data.classes[i] for i in ids]))
-        return sheet(pictures)
+            pictures.append(
+                drawing.draw_boxes(picture, boxes, ids, [self.data.classes[i] for i in ids])
+            )
+        return drawing.sheet(pictures)
 
     def _samples(self) -> list[Sample]:
         return [sample for split in self.data.splits.values() for sample in split.samples]
 
 
-def check(data: Dataset, size: Size, most_decoded: float = math.inf) -> Check:
+def check(data: Dataset, size: Size, most_decoded: float = math.inf, fit: Fit = "stretch") -> Check:
     """With more pictures than `most_decoded`, their headers, already read, have to do."""
     paths = list({sample.path: None for split in data.splits.values() for sample in split.samples})
     prints: dict[str, object] = {path: path for path in paths}
@@ -136,7 +139,9 @@ def check(data: Dataset, size: Size, most_decoded: float = math.inf) -> Check:
                     )
                 )
     return Check(
-        replace(data, splits=splits, problems=[*data.problems, *broken.values(), *shared]), size
+        replace(data, splits=splits, problems=[*data.problems, *broken.values(), *shared]),
+        size,
+        fit,
     )
 
 
@@ -149,7 +154,7 @@ def _plain(problem: Problem) -> dict[str, str]:
 
 
 def _thumbnail(sample: Sample) -> Array:
-    return fit(read_picture(sample.path, (_THUMBNAIL // 2, _THUMBNAIL // 2))[0], _THUMBNAIL)
+    return drawing.fit(read_picture(sample.path, (_THUMBNAIL // 2, _THUMBNAIL // 2))[0], _THUMBNAIL)
 
 
 def _fingerprint(path: str) -> bytes | Problem:

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ppcommon.arrays import Array, Size
+from ppcommon.config import Fit
 from ppcommon.errors import UserError
+from ppcommon.runtime.geometry import Geometry
 from ppcommon.text import printable
 
 OBJECT = np.dtype(
@@ -106,11 +108,13 @@ class Dataset:
         return whole.cut(ranked, min(MAX_HELD_OUT, round(HELD_OUT_SHARE * len(ranked))))
 
 
-def resized_objects(samples: list[Sample], size: Size) -> Array:
-    """[n, 2]: every object's width and height, once its picture is stretched to `size`."""
+def resized_objects(samples: list[Sample], size: Size, fit: Fit = "stretch") -> Array:
+    """[n, 2]: every object's width and height, once its picture is fitted to `size`."""
     boxes = np.concatenate([sample.objects["box"] for sample in samples])
-    extents = np.repeat([s.size[::-1] for s in samples], [len(s.objects) for s in samples], axis=0)
-    return (boxes[:, 2:] - boxes[:, :2]) * size[::-1] / extents
+    geometry, counts = Geometry(size, fit), [len(sample.objects) for sample in samples]
+    extents = np.repeat([sample.size[::-1] for sample in samples], counts, axis=0)
+    inner = np.repeat([geometry.resized(*sample.size)[::-1] for sample in samples], counts, axis=0)
+    return (boxes[:, 2:] - boxes[:, :2]) * inner / extents
 
 
 def _rank(name: str, seed: int) -> float:

@@ -2,28 +2,28 @@
 
 import math
 import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import msgspec
 
 from ppcommon.arrays import Size
 from ppcommon.data.dataset import Problem
+from ppcommon.data.listing import Listing
+from ppcommon.data.naming import stem_of
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike
 from ppcommon.text import read_lines
 
-_SPLIT_WORD = re.compile(r"(?<![a-z])(trainval|train|val|test)(?:ing|id|idation|set)?(?![a-z])")
+Box = tuple[float, float, float, float]
 
 
 class Mark(msgspec.Struct, gc=False):
     """One labelled object. Its corners may be in any order."""
 
     label: str
-    box: tuple[float, float, float, float]
+    box: Box
     crowd: bool = False
     difficult: bool = False
     area: float | None = None
@@ -32,47 +32,55 @@ class Mark(msgspec.Struct, gc=False):
 class Entry(msgspec.Struct, gc=False):
     """One picture's labels."""
 
-    source: Path  # the label file
+    source: str  # the label file
     name: str  # of the picture, as far as the labels tell
-    picture: str | None  # None if it was not found
     split: str | None
     marks: list[Mark]
     stated_size: Size | None = None
     relative: bool = False  # boxes are fractions of the picture
     image_id: int | str | None = None
+    by_stem: bool = False  # `name` is the label file's own stem
+    other_name: str = ""  # what such a file calls its picture, which may be stale
+    embedded: bool = False  # the label file holds a copy of the picture
+    picture: str | None = None
+    aside: bool = False  # the picture was found in a place other than the labels'
+    not_found: str = ""  # why there is no picture, once it has been looked for
+
+
+def entry_of_file(path: str, listing: Listing, marks: list[Mark]) -> Entry:
+    """For formats with one file for each picture."""
+    return Entry(path, stem_of(path), listing.split_of(path), marks, by_stem=True)
 
 
 @dataclass
 class Labels:
+    """All that one format has to say."""
+
     entries: list[Entry] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)  # where the format declares them, in order
     category_ids: dict[str | None, dict[str, int]] = field(default_factory=dict)  # by split
     problems: list[Problem] = field(default_factory=list)
+    passed_over: list[Problem] = field(default_factory=list)
+    left_out: list[Entry] = field(default_factory=list)  # and reported
+    # Pictures without labels that are background, unless another format has labels for them.
+    assumed: list[Entry] = field(default_factory=list)
+    # By the folder that they cover: the splits of each picture that the owner listed.
+    listed: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    lists_read: set[str] = field(default_factory=set)  # the files that `listed` came from
 
-    left_out: list[Entry] = field(default_factory=list)
-
-    def add_to_splits(self, entry: Entry, splits: Sequence[str | None]) -> None:
-        self.entries += [msgspec.structs.replace(entry, split=split) for split in splits]
-        if not splits:
-            self.left_out.append(entry)
-            self.problems.append(
-                Problem("in no split", str(entry.source), "no list names it; left out")
-            )
-
-    def skip_shape(self, source: Path, label: str, shape: str) -> None:
+    def skip_shape(self, source: str, label: str, shape: str) -> None:
         detail = f"'{label}' is a {shape}, not a box or polygon; skipped"
-        self.problems.append(Problem("skipped shape", str(source), detail))
+        self.problems.append(Problem("skipped shape", source, detail))
 
-
-def split_named(parts: Iterable[str]) -> str | None:
-    """The split that the deepest telling part of a path names."""
-    words = [word for part in parts for word in _SPLIT_WORD.findall(part.lower())]
-    return words[-1] if words else None
+    def leave_out(self, entry: Entry, kind: str, why: str) -> None:
+        self.left_out.append(entry)
+        self.problems.append(Problem(kind, entry.source, f"{entry.name}: {why}; left out"))
 
 
 def number(text: str | None, where: str) -> float:
+    """A comma is taken for a decimal point."""
     try:
-        value = float(text or "")
+        value = float((text or "").replace(",", "."))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
@@ -80,21 +88,47 @@ def number(text: str | None, where: str) -> float:
     return value
 
 
-def enclosing(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, float, float, float]:
+def numbers(texts: Sequence[str], where: str) -> list[float]:
+    try:
+        values = list(map(float, texts))
+        if math.isfinite(sum(values)):
+            return values
+    except ValueError:
+        pass
+    return [number(text, where) for text in texts]
+
+
+def enclosing(xs: Sequence[float], ys: Sequence[float]) -> Box:
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def around(x: float, y: float, width: float, height: float, degrees: float = 0) -> Box:
+    """The box that encloses a rectangle with this centre, turned about it."""
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    width, height = abs(width), abs(height)
+    across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
+    return x - across, y - down, x + across, y + down
+
+
+def around_ellipse(x: float, y: float, rx: float, ry: float, degrees: float = 0) -> Box:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return around(x, y, 2 * math.hypot(rx * cos, ry * sin), 2 * math.hypot(rx * sin, ry * cos))
+
+
 def stated_size(height: float | None, width: float | None) -> Size | None:
-    return (round(height), round(width)) if height and width else None
+    known = height and width and 1 <= height < math.inf and 1 <= width < math.inf
+    return (round(height), round(width)) if height and width and known else None
 
 
 def class_names(given: PathLike | Sequence[str]) -> list[str]:
     """Names from a list, or from a file with one on each line."""
-    names = (
-        read_lines(Path(given))
-        if isinstance(given, str | os.PathLike)
-        else [n.strip() for n in given]
-    )
+    if isinstance(given, str | os.PathLike):
+        return distinct(read_lines(given), str(given))
+    return distinct(given, str(given))
+
+
+def distinct(names: Sequence[str], source: str) -> list[str]:
+    names = [name.strip() for name in names]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise UserError(f"{given}: the class '{repeated[0]}' is listed twice.")
+        raise UserError(f"{source}: the class '{repeated[0]}' is listed twice.")
     return names

@@ -1,123 +1,178 @@
-"""The files of a data set, and which picture a label file means."""
+"""The files of a data set, and the ledger of those that have been used."""
 
-import re
-import unicodedata
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from ppcommon.data.labels import split_named
+from ppcommon.data.naming import (
+    PICTURE_SUFFIXES,
+    folded,
+    own_words,
+    parts_of,
+    says_labels,
+    says_pictures,
+    split_named,
+    stem_of,
+    suffix_of,
+)
 from ppcommon.errors import UserError
-from ppcommon.runtime.media.pictures import SUFFIXES
+from ppcommon.files import OUTPUT_MARKER
 from ppcommon.runtime.media.walking import walk
 
-_PICTURE_FOLDER = re.compile(r"image|img|jpe?g|pic|photo|frame|train|val|test", re.IGNORECASE)
+
+def folder_of(path: str) -> str:
+    return path.rpartition(os.sep)[0] or os.sep
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first."""
+    while (folder := folder_of(path)) != path:
+        yield folder
+        path = folder
+
+
+def is_below(path: str, folder: str) -> bool:
+    return path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 class Listing:
-    def __init__(self, data: Path, images: Path | None = None) -> None:
-        for path in (data, images):
+    """Paths are strings here: a `Path` for each of a million files would take most of the time."""
+
+    def __init__(self, given: Path, images: Path | None = None, root: Path | None = None) -> None:
+        for path in (given, images):
             if path is not None and not path.exists():
                 raise UserError(f"{path}: no such file or folder.")
-        self.given = data
-        self.root = data if data.is_dir() else data.parent
-        self._images = images
+        self.given, self.images = given, images
+        self.root = root or (given if given.is_dir() else given.parent)
+        self.whole = given.is_dir() or root is not None  # else one label file was chosen
+        self.skipped: dict[str, str] = {}  # paths, and why
+        self.used: set[str] = set()
+        self.drawn: list[str] = []
+        self.files: list[str] = []
+        self._base = str(self.root)
+        self._pre_labels: set[str] = set()
+        self._splits: dict[str, str | None] = {}
+        self.include(self.root)
 
-    def moved_to(self, root: Path) -> "Listing":
-        """The same annotation file, over the files of another folder."""
-        if root == self.root:
-            return self
-        moved = Listing(self.given, self._images)
-        moved.root = root
-        return moved
+    def include(self, folder: Path) -> None:
+        """Take in one more folder. All must be in before the pictures are asked for."""
+        found = list(walk(folder, self.skipped.__setitem__))
+        if (folder / OUTPUT_MARKER).exists():
+            # Our commands draw on pictures, so only those that a user put in `images` are input.
+            users = str(folder / "images")
+            drawn = {file for file in _pictures_among(found) if not is_below(file, users)}
+            self.drawn += sorted(drawn)
+            found = [file for file in found if file not in drawn]
+        self.files += found
+        self._base = os.path.commonpath([self._base, folder])
 
-    @cached_property
-    def _files(self) -> list[str]:
-        return list(walk(self.root))
+    def include_pre_labels(self, folder: str) -> None:
+        """Take in a folder of ours. Its name says nothing of the pictures' place or split."""
+        del self.skipped[folder]
+        self.include(Path(folder))
+        self._pre_labels.add(folder)
 
-    def beside(self, *suffixes: str) -> list[Path]:
-        """The files of these kinds in or below the data set's folder."""
-        return [Path(file) for file in self._files if file.lower().endswith(suffixes)]
+    def with_suffix(self, *suffixes: str) -> list[str]:
+        return [file for file in self.files if file.lower().endswith(suffixes)]
 
-    def offered(self, *suffixes: str) -> list[Path]:
-        """The candidates for label files: the one that the user named, or else the folder's."""
-        if self.given.is_dir():
-            return self.beside(*suffixes)
-        return [self.given] if self.given.suffix.lower() in suffixes else []
+    def folders(self, folder: str) -> list[str]:
+        """The folders that lead to this one from the data set's own."""
+        for ours in (folder, *folders_above(folder)) if self._pre_labels else ():
+            if ours in self._pre_labels:
+                folder = folder_of(ours) + folder[len(ours) :]
+        if not is_below(folder + os.sep, self._base):
+            outside = str(self.images or self.root.parent)
+            if not is_below(folder + os.sep, outside):
+                return []
+            named = [Path(outside).name] if self.images and split_named([self.images.name]) else []
+            return named + parts_of(folder[len(outside) :])
+        return parts_of(folder[len(self._base) :])
 
-    def split_of(self, path: Path, *, by_name: bool = False) -> str | None:
+    def split_of(self, file: str, *, by_name: bool = False) -> str | None:
         """The split that a file's folders name; `by_name` lets the file's own name count."""
-        folders = path.parent.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
-        return split_named([*folders, path.stem] if by_name else folders)
+        folder = folder_of(file)
+        if folder not in self._splits:
+            self._splits[folder] = split_named(self.folders(folder))
+        return (by_name and split_named([stem_of(file)])) or self._splits[folder]
 
     @cached_property
     def pictures(self) -> list[str]:
-        """Those under `--images`; else those in the folder; else those in likely folders beside it."""
-        found = _pictures_among(walk(self._images) if self._images else self._files)
-        if not found and not self._images:
-            for sibling in sorted(self.root.parent.iterdir()):
-                if sibling.is_dir() and _PICTURE_FOLDER.search(sibling.name):
-                    found += _pictures_among(walk(sibling))
-        return found
+        """Those under `--images`; else those in the folder; else those that lie beside it."""
+        if self.images:
+            return _pictures_among(walk(self.images))
+        return _pictures_among(self.files) or self._pictures_beside()
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[str]]:
+    def by_stem(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for picture in self.pictures:
-            index[stem_key(picture)].append(picture)
+            index[folded(stem_of(picture))].append(picture)
         return dict(index)
 
-    def locate(self, name: str, source: Path) -> str | None:
-        """The picture that the label file `source` calls `name`, with or without folders or suffix."""
-        candidates = self._by_stem.get(stem_key(name), [])
-        if len(candidates) <= 1:
-            return candidates[0] if candidates else None
-        ranked = sorted((self._closeness(path, name, source), path) for path in candidates)
-        if ranked[-1][0] == ranked[-2][0]:
-            raise UserError(
-                f"{source}: '{name}' could be {ranked[-1][1]} or {ranked[-2][1]}. "
-                "Remove one, or give the pictures' folder with --images."
-            )
-        return ranked[-1][1]
+    def has_picture_for(self, label_file: str) -> bool:
+        """Whether any picture has this file's name: `a.jpg`, for `a.txt` or `a.jpg.txt`."""
+        stem = folded(stem_of(label_file))
+        doubled = suffix_of(stem) in PICTURE_SUFFIXES
+        return stem in self.by_stem or (doubled and stem_of(stem) in self.by_stem)
 
-    def _closeness(self, picture: str, name: str, source: Path) -> tuple[int, ...]:
-        path = Path(picture)
-        stated = name.replace("\\", "/").split("/")
-        same_ending = _in_common(path.parts[::-1], stated[::-1])
-        same_split = self.split_of(path) == self.split_of(source, by_name=True)
-        folders, source_folders = path.parent.parts, source.parent.parts
-        shared = _in_common(folders, source_folders)
-        mirrored = _in_common(folders[::-1], source_folders[::-1])
-        named_in_source = any(folder in source.stem for folder in folders[shared:])
-        # VOC keeps masks of the same names beside JPEGImages.
-        in_pictures = any(_PICTURE_FOLDER.search(folder) for folder in folders[shared:])
+    def _pictures_beside(self) -> list[str]:
+        twin = twin_folder(self.root, "labels", "images")
+        if twin and twin.is_dir():
+            return _pictures_among(walk(twin))
+        try:
+            neighbours = sorted(self.root.parent.iterdir())
+        except OSError:
+            return []
+        found = []
+        if (self.root / OUTPUT_MARKER).exists() or _says_only_labels(self.root.name):
+            found = _pictures_among(str(path) for path in neighbours if path.name[0] != ".")
+        for folder in neighbours:
+            if self._may_hold_our_pictures(folder):
+                files = list(walk(folder))
+                # `train` with labels of its own is another data set.
+                if says_pictures(folder.name) or not _has_own_labels(files):
+                    found += _pictures_among(files)
+        return found
+
+    def _may_hold_our_pictures(self, folder: Path) -> bool:
+        """`images` or `val2017`; `cats_images` only beside `cats_labels`."""
+        if not (says_pictures(folder.name) or split_named([folder.name])):
+            return False
+        ours, theirs = own_words(self.root.name), own_words(folder.name)
+        if split_named(ours) and split_named(theirs) not in (None, split_named(ours)):
+            return False
         return (
-            same_ending,
-            shared,
-            same_split,
-            mirrored,
-            named_in_source,
-            -len(folders),
-            in_pictures,
+            all(word in ours or word.isdigit() or split_named([word]) == word for word in theirs)
+            and folder != self.root
+            and os.access(folder, os.X_OK)
+            and folder.is_dir()
+            and not (folder / OUTPUT_MARKER).exists()
         )
 
 
-def stem_key(name: str) -> str:
-    """A picture's name without folders or suffix, the same on every operating system."""
-    base = name.strip().replace("\\", "/").rpartition("/")[2]
-    stem, dot, suffix = base.rpartition(".")
-    return unicodedata.normalize(
-        "NFC", stem if dot + suffix.lower() in SUFFIXES else base
-    ).casefold()
+def twin_folder(folder: Path, old: str, new: str) -> Path | None:
+    """YOLO's rule: the same path, with its last `images` changed to `labels`, or the reverse."""
+    parts = list(folder.parts)
+    if old not in parts:
+        return None
+    parts[len(parts) - 1 - parts[::-1].index(old)] = new
+    return Path(*parts)
+
+
+def _says_only_labels(name: str) -> bool:
+    return says_labels(name) and not own_words(name)
 
 
 def _pictures_among(files: Iterable[str]) -> list[str]:
-    return [file for file in files if file[file.rfind(".") :].lower() in SUFFIXES]
+    return [file for file in files if file[file.rfind(".") :].lower() in PICTURE_SUFFIXES]
 
 
-def _in_common(a: Sequence[str], b: Sequence[str]) -> int:
-    """How many leading parts are the same."""
-    return next(
-        (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
+def _has_own_labels(files: list[str]) -> bool:
+    stems = set(map(stem_of, _pictures_among(files)))
+    return any(
+        suffix_of(file) in (".xml", ".txt", ".json")
+        and (stem_of(file) in stems or says_labels(stem_of(file)))
+        for file in files
     )

@@ -1,15 +1,16 @@
 """From a picture's labels as stated to boxes that lie on the upright picture."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from ppcommon.arrays import Array, Size
 from ppcommon.data.dataset import OBJECT, Problem
-from ppcommon.data.labels import Entry
+from ppcommon.data.labels import Box, Entry
+from ppcommon.errors import UserError
 from ppcommon.runtime.media.pictures import Header
 
-Box = tuple[float, float, float, float]
 Report = Callable[[str, str], None]
 
 _SLACK = 1.0  # pixels by which a box may overhang unreported: tools round, and VOC counts from 1
@@ -19,13 +20,17 @@ def objects_of(
     entry: Entry, header: Header, class_ids: dict[str, int], problems: list[Problem]
 ) -> Array:
     def report(kind: str, detail: str) -> None:
-        problems.append(Problem(kind, str(entry.source), f"{entry.name}: {detail}"))
+        problems.append(Problem(kind, entry.source, f"{entry.name}: {detail}"))
 
     height, width = header.size
     boxes, area_factor = _on_upright_picture(entry, header, report)
-    rows = []
+    rows, seen = [], set()
     for index, (mark, (x1, y1, x2, y2)) in enumerate(zip(entry.marks, boxes, strict=True), 1):
         if not (0 <= x1 < x2 <= width and 0 <= y1 < y2 <= height):
+            if not math.isfinite(x1 + y1 + x2 + y2):
+                raise UserError(
+                    f"{entry.source}: {entry.name}: object {index}'s box is not numbers."
+                )
             (x1, x2), (y1, y2) = sorted((x1, x2)), sorted((y1, y2))
             overhang = max(-x1, -y1, x2 - width, y2 - height)
             x1, y1, x2, y2 = max(x1, 0), max(y1, 0), min(x2, width), min(y2, height)
@@ -35,9 +40,28 @@ def objects_of(
                 continue
             if overhang > _SLACK:
                 report("clipped box", f"{what} reaches {overhang:.0f} pixels outside the picture")
+        # To a tenth of a pixel, since a copy may have been written with fewer digits.
+        key = (
+            mark.label,
+            mark.crowd,
+            round(x1 * 10),
+            round(y1 * 10),
+            round(x2 * 10),
+            round(y2 * 10),
+        )
+        if key in seen:
+            report(
+                "repeated box", f"object {index} ('{mark.label}') repeats an earlier one; dropped"
+            )
+            continue
+        seen.add(key)
         area = mark.area * area_factor if mark.area and mark.area > 0 else (x2 - x1) * (y2 - y1)
         rows.append(((x1, y1, x2, y2), class_ids[mark.label], area, mark.crowd, mark.difficult))
     return np.array(rows, OBJECT)
+
+
+def upright_boxes(entry: Entry, header: Header) -> list[Box]:
+    return _on_upright_picture(entry, header, lambda kind, detail: None)[0]
 
 
 def _on_upright_picture(entry: Entry, header: Header, report: Report) -> tuple[list[Box], float]:

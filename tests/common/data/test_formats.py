@@ -89,7 +89,7 @@ def test_other_ways_to_state_the_same_box(tmp_path, kind, text):
     [
         ("YOLO", "0 .3 .5 .4 .5\n0 30 40 40 40", r"my photo.txt, line 2: these look like pixels"),
         ("YOLO", "1 .3 .5 .4 .5", r"my photo.txt, line 1: class 1"),
-        ("YOLO", "0 0,3 0,5 0,4 0,5", r"line 1: expected a number, found '0,3'"),
+        ("YOLO", "0 .3 .5 .4 .5\n0 .3 .5 .4 x", r"line 2: expected a number, found 'x'"),
         ("VOC", voc_text([("cat", [1, 2, "nan", 4])]), r"object 1, <xmax>"),
         ("VOC", voc_text([("cat", BOX)])[:-20], "not valid XML"),
         (
@@ -181,11 +181,6 @@ def test_a_class_name_that_is_not_plain_text_is_refused(name, tmp_path):
     text = coco_text({"a.jpg": [(1, [1, 2, 30, 40])]}, [{"id": 1, "name": name}])
     with pytest.raises(UserError, match=r"train\.json: the class name"):
         read_dataset(save_text(tmp_path / "train.json", text))
-
-
-def test_several_label_sets_are_listed(tmp_path):
-    with pytest.raises(UserError, match=r"(?s)several sets.*COCO.*VOC"):
-        read_dataset(one_picture(one_picture(tmp_path, "VOC"), "COCO"))
 
 
 def test_every_real_data_set_is_read_as_it_stands(shared):

@@ -1,15 +1,19 @@
 """COCO: one JSON file per split."""
 
 import math
-from pathlib import Path
 
 import msgspec
 
-from ppcommon.data.formats.sniff import mentions
-from ppcommon.data.labels import Entry, Labels, Mark, enclosing, stated_size
+from ppcommon.data.dataset import Problem
+from ppcommon.data.formats.sniff import Peek
+from ppcommon.data.labels import Box, Entry, Labels, Mark, enclosing, stated_size
 from ppcommon.data.listing import Listing
+from ppcommon.data.naming import stem_of
 from ppcommon.errors import UserError
 from ppcommon.text import read_json
+
+# The official download has these for the same pictures.
+OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -41,23 +45,25 @@ class _File(msgspec.Struct):
     annotations: list[_Annotation] | None = None
 
 
-def find(listing: Listing) -> list[Path]:
-    files = listing.offered(".json")
-    # The official download also has captions and keypoints for the same pictures.
-    others = ("captions_", "person_keypoints_", "panoptic_", "stuff_")
-    if any(file.name.startswith("instances_") for file in files):
-        files = [file for file in files if not file.name.startswith(others)]
-    return [file for file in files if mentions(file, '"images"', '"categories"')]
+def recognises(peek: Peek) -> bool:
+    # Panoptic files have the same outline, but their objects are in pictures of masks.
+    return peek.mentions('"images"', '"categories"') and not peek.mentions('"segments_info"')
 
 
-def read(files: list[Path], listing: Listing) -> Labels:
+def read(files: list[str], listing: Listing) -> Labels:
     labels = Labels()
+    if any(stem_of(file).startswith("instance") for file in files):
+        others = {file for file in files if stem_of(file).startswith(OTHER_TASKS)}
+        labels.passed_over = [
+            Problem("labels for other tasks", file, "") for file in sorted(others)
+        ]
+        files = [file for file in files if file not in others]
     for path in sorted(files, key=lambda file: listing.split_of(file, by_name=True) != "train"):
         _read_file(path, listing, labels)
     return labels
 
 
-def _read_file(path: Path, listing: Listing, labels: Labels) -> None:
+def _read_file(path: str, listing: Listing, labels: Labels) -> None:
     content = read_json(path, _File)
     annotations = content.annotations or []
     split = listing.split_of(path, by_name=True)
@@ -66,10 +72,9 @@ def _read_file(path: Path, listing: Listing, labels: Labels) -> None:
     labels.category_ids.setdefault(split, {}).update({name: id_ for id_, name in names.items()})
     entries = {}
     for image in content.images:
-        picture = listing.locate(image.file_name, path)
         size = stated_size(image.height, image.width)
         id_ = int(image.id) if isinstance(image.id, float) else image.id
-        entries[str(id_)] = Entry(path, image.file_name, picture, split, [], size, image_id=id_)
+        entries[str(id_)] = Entry(path, image.file_name, split, [], size, image_id=id_)
     if len(entries) < len(content.images):
         raise UserError(f"{path}: two images have the same id.")
     for number, annotation in enumerate(annotations, 1):
@@ -86,7 +91,7 @@ def _read_file(path: Path, listing: Listing, labels: Labels) -> None:
     labels.entries += entries.values()
 
 
-def _class_names(path: Path, categories: list[_Category], used: set[int]) -> dict[int, str]:
+def _class_names(path: str, categories: list[_Category], used: set[int]) -> dict[int, str]:
     if len({category.id for category in categories}) < len(categories):
         raise UserError(f"{path}: two categories have the same id.")
     # Roboflow lists the project itself as an unused parent of the real classes.
@@ -100,9 +105,7 @@ def _class_names(path: Path, categories: list[_Category], used: set[int]) -> dic
     }
 
 
-def _box(
-    annotation: _Annotation, path: Path, number: int
-) -> tuple[float, float, float, float] | None:
+def _box(annotation: _Annotation, path: str, number: int) -> Box | None:
     if annotation.bbox:
         if len(annotation.bbox) != 4 or not math.isfinite(sum(annotation.bbox)):
             raise UserError(f"{path}: annotation {number}'s bbox is not x, y, width and height.")

@@ -1,20 +1,28 @@
 """CVAT's XML for images: one file for the whole task."""
 
-import math
-from pathlib import Path
-
-from ppcommon.data.formats.sniff import mentions
+from ppcommon.data.formats.sniff import Peek
 from ppcommon.data.formats.xml import Element, read_xml
-from ppcommon.data.labels import Entry, Labels, Mark, enclosing, number, split_named, stated_size
+from ppcommon.data.labels import (
+    Box,
+    Entry,
+    Labels,
+    Mark,
+    around,
+    around_ellipse,
+    enclosing,
+    number,
+    stated_size,
+)
 from ppcommon.data.listing import Listing
+from ppcommon.data.naming import split_named
 from ppcommon.errors import UserError
 
 
-def find(listing: Listing) -> list[Path]:
-    return [file for file in listing.offered(".xml") if mentions(file, "<annotations")]
+def recognises(peek: Peek) -> bool:
+    return peek.mentions("<annotations")
 
 
-def read(files: list[Path], listing: Listing) -> Labels:
+def read(files: list[str], listing: Listing) -> Labels:
     labels = Labels()
     for path in files:
         root = read_xml(path)
@@ -29,36 +37,41 @@ def read(files: list[Path], listing: Listing) -> Labels:
     return labels
 
 
-def _read_image(image: Element, path: Path, listing: Listing, labels: Labels) -> Entry:
+def _read_image(image: Element, path: str, listing: Listing, labels: Labels) -> Entry:
     name, subset, marks = image.get("name", ""), image.get("subset", ""), []
     for shape in image:
         where, label = f"{path}, line {shape.sourceline}", shape.get("label", "").strip()
-        if shape.tag not in ("box", "polygon"):
+        if shape.tag not in _SHAPES:
             labels.skip_shape(path, label, str(shape.tag))
         elif not label:
             raise UserError(f"{where}: no label.")
         else:
-            marks.append(
-                Mark(label, _box(shape, where) if shape.tag == "box" else _polygon(shape, where))
-            )
+            marks.append(Mark(label, _SHAPES[shape.tag](shape, where)))
     size = stated_size(
         *(number(image.get(side, "0"), f"{path}, {name}") for side in ("height", "width"))
     )
     split = split_named([subset]) or listing.split_of(path, by_name=True)
-    return Entry(path, name, listing.locate(f"{subset}/{name}", path), split, marks, size)
+    # CVAT saves each subset's pictures in a folder of its name.
+    stated = f"{subset}/{name}" if subset and subset != "default" else name
+    return Entry(path, stated, split, marks, size)
 
 
-def _box(shape: Element, where: str) -> tuple[float, float, float, float]:
+def _box(shape: Element, where: str) -> Box:
     x1, y1, x2, y2 = (number(shape.get(corner), where) for corner in ("xtl", "ytl", "xbr", "ybr"))
-    angle = math.radians(number(shape.get("rotation", "0"), where))
-    cos, sin, width, height = abs(math.cos(angle)), abs(math.sin(angle)), abs(x2 - x1), abs(y2 - y1)
-    across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
-    x, y = (x1 + x2) / 2, (y1 + y2) / 2
-    return x - across, y - down, x + across, y + down
+    degrees = number(shape.get("rotation", "0"), where)
+    return around((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, degrees)
 
 
-def _polygon(shape: Element, where: str) -> tuple[float, float, float, float]:
+def _ellipse(shape: Element, where: str) -> Box:
+    x, y, rx, ry = (number(shape.get(key), where) for key in ("cx", "cy", "rx", "ry"))
+    return around_ellipse(x, y, rx, ry, number(shape.get("rotation", "0"), where))
+
+
+def _polygon(shape: Element, where: str) -> Box:
     values = [number(text, where) for text in shape.get("points", "").replace(";", ",").split(",")]
     if len(values) % 2:
         raise UserError(f"{where}: a polygon's points are pairs of x and y.")
     return enclosing(values[::2], values[1::2])
+
+
+_SHAPES = {"box": _box, "ellipse": _ellipse, "polygon": _polygon}

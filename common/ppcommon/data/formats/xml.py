@@ -1,6 +1,5 @@
 """Parsing XML without entities, DTDs or the network."""
 
-from pathlib import Path
 from typing import Any
 
 from lxml import etree
@@ -11,7 +10,7 @@ from ppcommon.text import read_bytes
 Element = Any
 
 
-def read_xml(path: Path) -> Element:
+def read_xml(path: str) -> Element:
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
     try:
         root = etree.fromstring(read_bytes(path).lstrip(b" \t\r\n"), parser)

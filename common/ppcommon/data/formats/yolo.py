@@ -1,88 +1,58 @@
 """YOLO: a text file per picture, in the layouts of Ultralytics, Roboflow and Darknet."""
 
-import re
-from pathlib import Path
-from typing import Any
-
-from ppcommon.data.formats import yolo_layout
-from ppcommon.data.labels import Entry, Labels, Mark, enclosing, number
-from ppcommon.data.listing import Listing
+from ppcommon.data.formats import visdrone
+from ppcommon.data.formats.rows import is_number, read_rows
+from ppcommon.data.formats.sniff import Peek
+from ppcommon.data.formats.yolo_layout import Layout, Names
+from ppcommon.data.labels import Entry, Labels, Mark, enclosing, entry_of_file, numbers
+from ppcommon.data.listing import Listing, folder_of
 from ppcommon.errors import UserError
-from ppcommon.text import read_text
 
-_NUMBERS = re.compile(rb"\d[\d.eE+-]*([ \t,;]+[\d.eE+-]+){4}")
 _OVERHANG = 1.5  # a coordinate beyond this cannot be a fraction of the picture
 
 
-def find(listing: Listing) -> list[Path]:
-    listing = yolo_layout.rooted(listing)
-    if listing.given.is_file() and listing.given.suffix.lower() not in yolo_layout.DESCRIPTIONS:
-        return []
-    files = [file for file in listing.beside(".txt") if not yolo_layout.describes(file)]
-    folders = set()
-    for file in files:
-        if file.parent not in folders and _starts_with_numbers(file):
-            folders.add(file.parent)
-    # Other text may lie among the labels; it has neither numbers nor a picture.
-    return [
-        file
-        for file in files
-        if file.parent in folders
-        and (listing.locate(file.stem, file) or _starts_with_numbers(file))
-    ]
+def recognises(peek: Peek) -> bool:
+    row = peek.first_row
+    return len(row) >= 5 and all(map(is_number, row[:5])) and not visdrone.is_row(row)
 
 
-def _starts_with_numbers(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(400).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    return bool(_NUMBERS.match(start))
-
-
-def read(files: list[Path], listing: Listing) -> Labels:
-    listing = yolo_layout.rooted(listing)
-    description = yolo_layout.description(listing)
-    labels = Labels(classes=yolo_layout.names(listing, description))
-    declared = yolo_layout.declared_splits(listing, description)
-    entries = []
-    for path in files:
-        marks = _read_file(path, labels.classes, description)
-        picture = listing.locate(path.stem, path)
-        entries.append(
-            Entry(path, path.stem, picture, listing.split_of(path), marks, relative=True)
-        )
+def read(files: list[str], listing: Listing) -> Labels:
+    labels = Labels(entries=[entry_of_file(path, listing, []) for path in files])
+    layout = Layout(listing, labels)
+    for entry in labels.entries:
+        entry.relative = True
+        if names := layout.names_for(entry):
+            entry.marks = _read_file(entry.source, names)
+    labels.classes = layout.classes()
     # In this format, a picture without a label file is background.
-    labelled = {entry.picture for entry in entries if entry.picture}
-    folders = {Path(picture).parent for picture in labelled}
-    for picture in listing.pictures:
-        if picture not in labelled and Path(picture).parent in folders:
-            path = Path(picture)
-            entries.append(Entry(path, path.name, picture, listing.split_of(path), []))
-    for entry in entries:
-        splits = declared.get(entry.picture, []) if declared and entry.picture else [entry.split]
-        labels.add_to_splits(entry, splits)
+    labelled = {entry.picture for entry in labels.entries if entry.picture}
+    folders = set(map(folder_of, labelled))
+    declared = layout.pictures_of_labelled_splits(labelled)
+    labels.assumed = [
+        Entry(picture, picture, listing.split_of(picture), [], picture=picture)
+        for picture in listing.pictures
+        if picture not in labelled and (folder_of(picture) in folders or picture in declared)
+    ]
     return labels
 
 
-def _read_file(path: Path, classes: list[str], description: dict[str, Any]) -> list[Mark]:
-    marks = []
-    for line_number, line in enumerate(read_text(path).splitlines(), 1):
-        if not line.strip():
-            continue
-        where = f"{path}, line {line_number}"
-        index, *values = (number(field, where) for field in line.split())
-        if index % 1 or not 0 <= index < len(classes):
-            raise UserError(
-                f"{where}: class {index:g}, but the names run from 0 to {len(classes) - 1}."
-            )
-        if len(values) == 5 or "kpt_shape" in description:  # a confidence, or keypoints, follow
+def _read_file(path: str, names: Names) -> list[Mark]:
+    marks, classes = [], names.classes
+    for where, fields in read_rows(path):
+        index, *values = numbers(fields, where)
+        if len(values) == 5 or names.keypoints:  # a confidence, or keypoints, follow
             values = values[:4]
         if len(values) < 4 or len(values) % 2:
             raise UserError(
                 f"{where}: expected a class and then x, y, width and height, or a polygon."
             )
-        if max(map(abs, values)) > _OVERHANG:
+        if max(values) > _OVERHANG or min(values) < -_OVERHANG:
             raise UserError(
                 f"{where}: these look like pixels. YOLO's are fractions of the picture, from 0 to 1."
+            )
+        if index % 1 or not 0 <= index < len(classes):
+            raise UserError(
+                f"{where}: class {index:g}, but the names in {names.file} run from 0 to {len(classes) - 1}."
             )
         if len(values) == 4:
             x, y, width, height = values

@@ -1,102 +1,205 @@
-"""Where a YOLO data set keeps its class names and its splits."""
+"""Which class names and which splits hold for each folder of YOLO labels."""
 
-import os
+from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from ppcommon.data.labels import class_names
-from ppcommon.data.listing import Listing
+from ppcommon.data.class_lists import class_lists, class_lists_in, read_class_list
+from ppcommon.data.dataset import Problem
+from ppcommon.data.formats.yolo_yaml import SUFFIXES, Description, read_description
+from ppcommon.data.labels import Entry, Labels
+from ppcommon.data.listing import Listing, folder_of, folders_above, is_below
+from ppcommon.data.naming import own_words, split_named
+from ppcommon.data.pairing import Pairing
+from ppcommon.data.split_lists import entries_of, record
 from ppcommon.errors import UserError
-from ppcommon.text import read_lines, read_text, read_yaml
-
-DESCRIPTIONS = (".yaml", ".yml", ".data", ".names")
-_SPLITS = {"train": "train", "val": "val", "valid": "val", "test": "test"}
 
 
-def describes(path: Path) -> bool:
-    return path.name.lower() == "classes.txt" or path.stem.lower() in _SPLITS
+class Names(NamedTuple):
+    file: str
+    classes: list[str]
+    keypoints: bool = False
 
 
-def rooted(listing: Listing) -> Listing:
-    """Ultralytics' YAML may lie elsewhere, and name the data set's folder as `path`."""
-    if listing.given.suffix.lower() in (".yaml", ".yml") and listing.given.is_file():
-        folder = listing.root / str(description(listing).get("path") or ".")
-        if folder.is_dir():
-            return listing.moved_to(Path(os.path.normpath(folder)))
-    return listing
+class Layout:
+    """Pairs the entries with their pictures, and notes in `labels` the splits that YAMLs declare."""
 
-
-def description(listing: Listing) -> dict[str, Any]:
-    """The content of `data.yaml`, or nothing."""
-    files = [file for file in listing.offered(".yaml", ".yml") if "names" in read_text(file)]
-    files = [file for file in files if len(file.parts) == min(len(other.parts) for other in files)]
-    if len(files) > 1:
-        raise UserError(
-            f"{listing.given} has several descriptions. Give one of them: {', '.join(map(str, files))}"
+    def __init__(self, listing: Listing, labels: Labels) -> None:
+        self._listing, self._labels = listing, labels
+        self._pairing = Pairing(listing)
+        self._pairing.pair(labels.entries)
+        self._lists = class_lists(listing, {entry.source for entry in labels.entries})
+        self._names: dict[tuple[str, str], Names] = {}
+        self._read: dict[str, Names] = {}
+        self._sources: list[list[str]] = []  # the pictures of each folder or list that is declared
+        self._declared_by: dict[str, Description] = {}
+        self._below: dict[str, list[str]] = defaultdict(list)
+        self._descriptions = self._find_descriptions()
+        if self._descriptions:
+            for picture in listing.pictures:
+                for folder in folders_above(picture):
+                    self._below[folder].append(picture)
+        self._chosen = (
+            self._descriptions.get(folder_of(str(listing.given)))
+            if listing.given.is_file()
+            else None
         )
-    content = read_yaml(files[0]) if files else {}
-    if not isinstance(content, dict):
-        raise UserError(f"{files[0]}: expected `names` and the splits' folders.")
-    return content
+        for description in self._descriptions.values():
+            self._declare(description)
+        self._set_apart_other_sets()
+
+    def _find_descriptions(self) -> dict[str, Description]:
+        given = str(self._listing.given)
+        files = (
+            [given] if given.lower().endswith(SUFFIXES) else self._listing.with_suffix(*SUFFIXES)
+        )
+        found: dict[str, Description] = {}
+        for description in filter(None, map(read_description, files)):
+            first = found.setdefault(folder_of(description.file), description)
+            if (first.classes, first.sources) != (description.classes, description.sources):
+                raise UserError(
+                    f"{given} has several descriptions. Give one of them: {first.file}, {description.file}"
+                )
+            self._listing.used.add(description.file)
+        return found
+
+    def _declare(self, description: Description) -> None:
+        splits_of: dict[str, list[str]] = {}
+        complete = True
+        for split, written, path in description.sources:
+            if path and path.is_file():
+                lines = entries_of(str(path), split)
+                self._pairing.pair(lines)
+                self._listing.used.add(str(path))
+                self._labels.lists_read.add(str(path))
+            else:
+                below = self._below.get(str(path), [])
+                lines = [Entry(description.file, each, split, [], picture=each) for each in below]
+            record(lines, splits_of, self._labels)
+            self._sources.append([line.picture for line in lines if line.picture])
+            if not self._sources[-1] and split != "test" and not self._listing.images:
+                detail = f"`{split}` is {written}, which has no pictures"
+                self._labels.problems.append(Problem("split not found", description.file, detail))
+            complete = complete and bool(self._sources[-1] or split == "test")
+        for picture in splits_of:
+            self._declared_by.setdefault(picture, description)
+        if splits_of and complete:  # otherwise the folders' names must tell
+            self._labels.listed[folder_of(description.file)] = splits_of
+
+    def _set_apart_other_sets(self) -> None:
+        """A YAML's splits cover the labels that it names, and not a set with names of its own."""
+        listed = self._labels.listed
+        if not listed:
+            return
+        sources = [(entry.source, entry.picture or "") for entry in self._labels.entries]
+        for file, picture in sources + [(picture, picture) for picture in self._declared_by]:
+            description = self._declared_by.get(picture)
+            if description and folder_of(description.file) in listed:
+                listed[folder_of(file)] = listed[folder_of(description.file)]
+        for folder in {folder_of(source) for source, _ in sources} - listed.keys():
+            nearest = self._nearest(folder)
+            if nearest and nearest not in self._descriptions and not self._chosen:
+                listed.setdefault(nearest, {})
+
+    def _nearest(self, folder: str) -> str | None:
+        """The nearest folder, from this one up, that has names."""
+        places = (folder, *folders_above(folder))
+        return next((f for f in places if f in self._descriptions or f in self._lists), None)
+
+    def names_for(self, entry: Entry) -> Names | None:
+        """None for labels that the chosen YAML leaves out, and that are therefore not read."""
+        declaring = self._declared_by.get(entry.picture or "")
+        if self._chosen and self._labels.listed and not declaring:
+            return None
+        key = (folder_of(entry.source), declaring.file if declaring else "")
+        if key not in self._names:
+            self._names[key] = self._choose_names(key[0], declaring or self._chosen)
+        return self._names[key]
+
+    def _choose_names(self, folder: str, declaring: Description | None) -> Names:
+        nearest = self._nearest(folder)
+        description = declaring or self._descriptions.get(nearest or "")
+        if description is None:
+            return self._agreed(self._lists[nearest] if nearest else self._lists_elsewhere(folder))
+        names = Names(description.file, description.classes, description.keypoints)
+        for file in self._lists.get(nearest or "", []):
+            if _agree(self._list(file), names):
+                continue
+            if not self._chosen and is_below(folder_of(file), folder_of(description.file)):
+                raise UserError(
+                    f"{description.file} and {file} give different names to the labels in {folder}. "
+                    f"Remove the wrong one, or give {description.file} to use its names."
+                )
+            detail = f"those of {description.file} are used"
+            self._labels.problems.append(Problem("other class names", file, detail))
+        return names
+
+    def _lists_elsewhere(self, folder: str) -> list[str]:
+        """For labels with no names above them: those of another split, or of no labels at all."""
+        if files := self._lists_by_part.get(self._part(folder)) or self._spare_lists:
+            return files
+        raise UserError(
+            f"{folder} has YOLO labels but no class names. Add classes.txt, with one name a line."
+        )
+
+    @cached_property
+    def _lists_by_part(self) -> dict[tuple[str, ...], list[str]]:
+        return {self._part(folder): files for folder, files in self._lists.items()}
+
+    def _part(self, folder: str) -> tuple[str, ...]:
+        words = (word for name in self._listing.folders(folder) for word in own_words(name))
+        return tuple(word for word in words if not split_named([word]))
+
+    @cached_property
+    def _spare_lists(self) -> list[str]:
+        owned = set(map(self._nearest, {folder_of(e.source) for e in self._labels.entries}))
+        files = [f for folder, files in self._lists.items() if folder not in owned for f in files]
+        files += [each.file for folder, each in self._descriptions.items() if folder not in owned]
+        if files or owned != {None}:
+            return files
+        # DATA may be `train` or `labels/train` of a larger set.
+        parent = self._listing.root.parent
+        is_inner = all(split_named([word]) for word in own_words(parent.name))
+        return _names_in(parent) or (_names_in(parent.parent) if is_inner else [])
+
+    def _list(self, file: str) -> Names:
+        if file not in self._read:
+            found = read_description(file) if Path(file).suffix.lower() in SUFFIXES else None
+            self._read[file] = (
+                Names(file, found.classes, found.keypoints)
+                if found
+                else Names(file, read_class_list(file))
+            )
+            self._listing.used.add(file)
+        return self._read[file]
+
+    def _agreed(self, files: list[str]) -> Names:
+        lists = [self._list(file) for file in files]
+        longest = max(lists, key=lambda names: len(names.classes))
+        for other in lists:
+            if not _agree(other, longest):
+                raise UserError(f"{longest.file} and {other.file} list different classes.")
+        return longest
+
+    def classes(self) -> list[str]:
+        lists = {names.file: names.classes for names in self._names.values()}
+        return list(dict.fromkeys(name for classes in lists.values() for name in classes))
+
+    def pictures_of_labelled_splits(self, labelled: set[str]) -> set[str]:
+        """A declared folder with no label file at all is unlabelled, not background."""
+        return {
+            p for pictures in self._sources if not labelled.isdisjoint(pictures) for p in pictures
+        }
 
 
-def names(listing: Listing, content: dict[str, Any]) -> list[str]:
-    given = content.get("names")
-    if isinstance(given, dict):
-        given = [given.get(str(index)) for index in range(len(given))]
-    if given is not None:
-        if not isinstance(given, list) or not all(
-            isinstance(name, str) and name.strip() for name in given
-        ):
-            raise UserError(
-                f"{listing.given}: `names` is a list of names, or names by number from 0."
-            )
-        if str(content.get("nc", len(given))).removesuffix(".0") != str(len(given)):
-            raise UserError(
-                f"{listing.given}: `nc` is {content['nc']}, but there are {len(given)} names."
-            )
-        return class_names(given)
-    inside = listing.beside(".names", ".labels", f"{os.sep}classes.txt")
-    files = inside or [
-        *listing.root.parent.glob("*.names"),
-        *listing.root.parent.glob("classes.txt"),
+def _names_in(folder: Path) -> list[str]:
+    yamls = [
+        str(file) for suffix in SUFFIXES for file in folder.glob(f"*{suffix}") if file.is_file()
     ]
-    if not files:
-        raise UserError(
-            f"{listing.root} has YOLO labels but no class names. Add classes.txt, with one name a line."
-        )
-    lists = [class_names(file) for file in files]
-    for file, other in zip(files, lists, strict=True):
-        if other != lists[0]:
-            raise UserError(f"{files[0]} and {file} list different classes.")
-    return lists[0]
+    return [file for file in yamls if read_description(file)] or class_lists_in(folder)
 
 
-def declared_splits(listing: Listing, content: dict[str, Any]) -> dict[str, list[str]]:
-    """Each picture's splits, by the YAML's entries or Darknet's lists. Empty if folders must tell."""
-    splits: dict[str, list[str]] = {}
-    for key, split in _SPLITS.items():
-        entries = content.get(key) or ((listing.root / f"{key}.txt").is_file() and f"{key}.txt")
-        if not entries or entries == "null":
-            continue
-        entries = entries if isinstance(entries, list) else [entries]
-        pictures = [picture for entry in entries for picture in _pictures_of(str(entry), listing)]
-        if not pictures and split != "test":
-            return {}
-        for picture in dict.fromkeys(pictures):
-            splits.setdefault(picture, []).append(split)
-    return splits
-
-
-def _pictures_of(entry: str, listing: Listing) -> list[str]:
-    """Paths are often from another machine, or one level off, so leading folders may be dropped."""
-    parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-    for start in range(len(parts)):
-        path = listing.root.joinpath(*parts[start:])
-        if path.is_dir():
-            return [
-                picture for picture in listing.pictures if picture.startswith(f"{path}{os.sep}")
-            ]
-        if path.is_file():
-            return [picture for line in read_lines(path) if (picture := listing.locate(line, path))]
-    return []
+def _agree(one: Names, other: Names) -> bool:
+    """Labelling tools add names at the end, so an older list is the start of a newer one."""
+    return all(a == b for a, b in zip(one.classes, other.classes, strict=False))
