@@ -1,4 +1,4 @@
-"""The one exception that means "the user can fix this"."""
+"""The exception that means "the user can fix this"."""
 
 import difflib
 import importlib.util
@@ -7,6 +7,10 @@ from collections.abc import Iterable
 
 class UserError(Exception):
     """A mistake in the input. The commands print its message and exit with status 2."""
+
+
+class CannotWrite(UserError, OSError):
+    """A file's place is read-only, full, or taken by a user's file."""
 
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:

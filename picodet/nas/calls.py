@@ -7,7 +7,7 @@ from picodet.nas.settings import SearchSettings
 from picodet.nas.signatures import LatencyCall, PretrainCall, ProbesCall, SearchCall
 from ppcommon.api.calls import Calls
 from ppcommon.errors import require
-from ppcommon.files import fresh_folder
+from ppcommon.files import check_outputs, output_folder
 from ppcommon.options import Given, checked, takes
 from ppcommon.training.settings import TrainSettings
 
@@ -32,11 +32,13 @@ class PicoDetCalls(Calls):
         """Export models for `latency` to time on a device. Give it the search's model and space."""
         require("cpu", "paddle", "numba")
         from picodet.nas.latency.probes import layout_for, spread_over, write_probes
+        from picodet.nas.latency.table import INDEX
 
         call = given.options
         layout = layout_for(call.data, checked(SearchSettings, given.named_of(SearchSettings)))
-        folder = fresh_folder(Path("runs/probes")) if call.out is None else Path(call.out)
-        write_probes(layout, spread_over(layout.space), folder, call.format, call.precision)
+        with output_folder(call.out, "probes") as folder:
+            check_outputs([folder / INDEX])
+            write_probes(layout, spread_over(layout.space), folder, call.format, call.precision)
         return folder
 
     @takes(LatencyCall)

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from picodet.nas.budget import Budget
 from picodet.nas.space import Child
+from picodet.nas.stored import StoredFile
 from ppcommon.files import atomic
+from ppcommon.versions import Versions
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,13 @@ class Candidate:
     ms: float | None = None  # predicted
     measured_ms: float | None = None  # of a finalist
     chosen: bool = False
+
+
+CANDIDATES = StoredFile(
+    Versions("list of candidates", [lambda rows: {"candidates": rows}]),
+    list[Candidate],
+    "candidates",
+)
 
 
 def pareto_front(candidates: list[Candidate], cost: str) -> list[Candidate]:

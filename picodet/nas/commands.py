@@ -6,11 +6,11 @@ from pathlib import Path
 
 from picodet.nas.arguments import LatencyFiles
 from picodet.nas.calls import PicoDetCalls
-from picodet.nas.latency.table import INDEX
+from picodet.nas.latency.table import INDEX, TABLE
 from picodet.nas.signatures import LatencyCall, PretrainCall, ProbesCall, SearchCall
-from ppcommon.cli.output import percent, refuse_overwriting, table
+from ppcommon.cli.output import percent, table
 from ppcommon.cli.train_command import print_next_steps
-from ppcommon.files import write_json
+from ppcommon.files import check_outputs
 from ppcommon.options import Given
 
 
@@ -45,9 +45,9 @@ def probes(calls: PicoDetCalls, given: Given[ProbesCall]) -> None:
 def latency(calls: PicoDetCalls, given: Given[LatencyCall], files: Given[LatencyFiles]) -> None:
     folder, out = given.options.folder, files.options.out
     path = Path(out or Path(folder, "latency.json"))
-    refuse_overwriting([path], [Path(folder, INDEX)])
+    check_outputs([path], [Path(folder, INDEX)])
     measured = calls.latency(**given.named)
-    write_json(path, measured)
+    TABLE.write(path, measured)
     rows = [[probe.child, *_numbers([probe.predicted_ms, probe.ms])] for probe in measured.probes]
     print(measured, table([["model", "predicted ms", "measured"], *rows]), sep="\n")
     if measured.probes[0].predicted_ms is None:  # finalists are no table

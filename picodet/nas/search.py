@@ -13,10 +13,10 @@ import numpy as np
 
 from picodet.family import FAMILY
 from picodet.nas.budget import Budget
-from picodet.nas.candidates import Candidate, plot
+from picodet.nas.candidates import CANDIDATES, Candidate, plot
 from picodet.nas.evolution import Affordable, explore
 from picodet.nas.latency.costs import Costs, measure_here
-from picodet.nas.latency.table import LatencyTable
+from picodet.nas.latency.table import TABLE, LatencyTable
 from picodet.nas.scoring import Scorer
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Child, Space
@@ -24,7 +24,7 @@ from picodet.nas.stages import TIME_SHARES, Stages
 from picodet.nas.supernet.layout import Layout
 from ppcommon.config_files import write_config
 from ppcommon.errors import UserError
-from ppcommon.files import PathLike, atomic, write_json
+from ppcommon.files import PathLike, atomic, check_outputs, write_json
 from ppcommon.options import checked
 from ppcommon.progress import bar, log
 from ppcommon.text import read_json
@@ -32,11 +32,22 @@ from ppcommon.training.devices import Devices, compute_threads, join_devices
 from ppcommon.training.history import Run
 from ppcommon.training.job import Job, detection_job
 from ppcommon.training.run import threads_for
-from ppcommon.training.run_folder import open_run
+from ppcommon.training.run_folder import RunFiles, open_run
 from ppcommon.training.settings import refuse_changes, resumed_settings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 
 _SETTINGS = "search.json"
+_FILES = RunFiles(
+    at_start=("data.json",),
+    later=(
+        "candidates.json",
+        "candidates.png",
+        "best.yml",
+        "best.safetensors",
+        "finalists/probes.json",
+        "finalists/*/model.*",
+    ),
+)
 _CHOOSING_SHARE, _MOST_CHOOSING = 0.2, 500  # of the training pictures
 _FINALISTS = 4
 
@@ -58,7 +69,7 @@ class Found:
 def search(data: PathLike, options: Mapping[str, Any]) -> Found:
     settings = checked(SearchSettings, options)
     devices = join_devices(settings.device)
-    with open_run("search", _SETTINGS, settings.out, settings.resume, devices) as folder:
+    with open_run("search", _SETTINGS, settings.out, settings.resume, devices, _FILES) as folder:
         if settings.resume and (folder.path / _SETTINGS).exists():
             stored = read_json(folder.path / _SETTINGS, dict)
             settings = resumed_settings(SearchSettings, options, stored)
@@ -91,7 +102,7 @@ class _Search:
         candidates = self._stored_candidates()
         if not any(each.chosen for each in candidates):
             candidates = self._with_winner(self._explore(scorer, costs, candidates), costs)
-            self._write("candidates.json", candidates)
+            self._store(candidates)
         winner = next(each for each in candidates if each.chosen)
         log.info("Chosen: %s.", winner.child)
 
@@ -108,10 +119,13 @@ class _Search:
         """Record what a resumed search must find unchanged."""
         if self.devices.gather((self.folder / _SETTINGS).exists())[0]:
             refuse_changes(read_json(self.folder / "data.json", dict), job.outline(), self.folder)
-        if costs.table:
-            self._write("latency.json", costs.table)
-        self._write("data.json", job.outline())
-        self._write(_SETTINGS, asdict(self.settings))
+        elif self.devices.writes:
+            kept = self.folder / "latency.json"  # which may be the very file that was given
+            if costs.table and not (kept.exists() and kept.samefile(self.settings.latency or ".")):
+                TABLE.write(kept, costs.table)
+            write_json(self.folder / "data.json", job.outline())
+        if self.devices.writes:
+            write_json(self.folder / _SETTINGS, asdict(self.settings))
         self.devices.gather(None)  # waits for the writer
         if not all(self.devices.gather((self.folder / _SETTINGS).exists())):
             raise UserError(
@@ -129,18 +143,20 @@ class _Search:
 
     def _latency_table(self, layout: Layout, budget: Budget) -> LatencyTable | None:
         kept = self.folder / "latency.json"
-        if (self.folder / _SETTINGS).exists() and kept.exists():
-            return read_json(kept, LatencyTable)
+        wanted = self.settings.latency or budget.cost == "ms"
+        if wanted and (self.folder / _SETTINGS).exists() and kept.exists():
+            return TABLE.read(kept)
         if self.settings.latency:
-            return read_json(Path(self.settings.latency), LatencyTable)
+            return TABLE.read(Path(self.settings.latency))
         if budget.cost != "ms":
             return None
+        check_outputs([kept])
         return self.devices.from_writer(lambda: measure_here(layout), LatencyTable)
 
     def _stored_candidates(self) -> list[Candidate]:
         path = self.folder / "candidates.json"
         return self.devices.from_writer(
-            lambda: read_json(path, list[Candidate]) if path.exists() else [], list[Candidate]
+            lambda: CANDIDATES.read(path) if path.exists() else [], list[Candidate]
         )
 
     def _explore(self, scorer: Scorer, costs: Costs, stored: list[Candidate]) -> list[Candidate]:
@@ -164,7 +180,7 @@ class _Search:
                 group = new[start : start + devices.count]
                 aps = devices.gather(scorer.ap(group[devices.rank % len(group)]))
                 known.update({c: costs.candidate(c, ap) for c, ap in zip(group, aps, strict=False)})
-                self._write("candidates.json", list(known.values()))
+                self._store(list(known.values()))
                 progress.update(len(group))
             log.info("%d scored; best AP %.1f", len(known), 100 * max(c.AP for c in known.values()))
             return [known[child].AP for child in children]
@@ -201,9 +217,9 @@ class _Search:
         timing = partial(costs.timed, finalists, self.folder / "finalists")
         return self.devices.from_writer(timing, list[Candidate])
 
-    def _write(self, name: str, value: Any) -> None:
+    def _store(self, candidates: list[Candidate]) -> None:
         if self.devices.writes:
-            write_json(self.folder / name, value)
+            CANDIDATES.write(self.folder / "candidates.json", candidates)
 
 
 def with_choosing_pictures(job: Job, seed: int) -> Job:

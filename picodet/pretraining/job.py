@@ -66,9 +66,9 @@ def _job(data: Path, settings: TrainSettings) -> tuple[Job, Checkpoint]:
     )
     dataset = read_image_folder(data)
     training, validation, _ = training_splits(dataset, None, settings.seed)
-    card = Card(FAMILY.name, name, dataset.classes, config.size, config.nms)
+    card = Card.of(FAMILY.name, name, dataset.classes, config)
     job = Job(card, config, training, validation, "none", None, Classifier)  # type: ignore[arg-type]
-    return job, Checkpoint(Card(FAMILY.name, name, (), detector.size, detector.nms), detector, {})
+    return job, Checkpoint(Card.of(FAMILY.name, name, (), detector), detector, {})
 
 
 def _accuracy(job: Job, best: Checkpoint, threads: int) -> float:

@@ -21,6 +21,7 @@ from picodet.nas.supernet.layout import Layout
 from ppcommon.files import write_json
 from ppcommon.text import read_json
 from ppcommon.training.job import detection_job
+from ppcommon.training.run_folder import holds_run
 from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 
 UNSEEN = 20
@@ -54,11 +55,14 @@ def compare(layout: Layout, data: Path, table: Path, out: Path, options: dict[st
             "weights": weights,
             "size": child.size,
             "out": out / title,
+            "resume": holds_run(out / title),
         }
         report(title, child, picodet.train(data, **settings).ap)
 
     search: dict[str, Any] = options | {"budget": f"{limit}ms", "latency": table}
-    found = picodet.search(data, **search, out=out / "searched")
+    found = picodet.search(
+        data, **search, out=out / "searched", resume=holds_run(out / "searched", "search.json")
+    )
     report("searched", found.winner.child, found.run.ap)
 
     if not (out / "random").exists():  # the same supernet, and as many candidates
@@ -66,7 +70,7 @@ def compare(layout: Layout, data: Path, table: Path, out: Path, options: dict[st
         write_json(out / "random/candidates.json", [])
         stored = read_json(out / "random/search.json", dict)
         write_json(out / "random/search.json", stored | {"strategy": "random"})
-    found = picodet.search(data, **search, strategy="random", out=out / "random")
+    found = picodet.search(data, **search, strategy="random", out=out / "random", resume=True)
     report("random", found.winner.child, found.run.ap)
 
     # Every choice at the same point of its range.
@@ -102,7 +106,7 @@ if __name__ == "__main__":
             data_set,
             latency,
             folder,
-            given | {"resume": True},
+            given,
         )
     else:
         table_error(layout_for(data_set, SearchSettings()))

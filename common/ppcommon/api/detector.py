@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from ppcommon.api.signatures import EvaluateCall, ExportCall
+from ppcommon.api.signatures import ExportCall
 from ppcommon.errors import UserError
 from ppcommon.export.options import ExportOptions
 from ppcommon.files import PathLike
 from ppcommon.inference.loading import Loaded
-from ppcommon.inference.options import PredictOptions
+from ppcommon.inference.options import EvaluateOptions, PredictOptions
 from ppcommon.inference.predicting import stream_for
 from ppcommon.options import Given, checked, takes, with_known_keywords
 from ppcommon.runtime.card import Card
@@ -102,8 +102,8 @@ class Detector(Loaded):
         files = expand([sources] if isinstance(sources, str | os.PathLike) else sources)
         return stream.many(files, on_error)
 
-    @takes(EvaluateCall)
-    def evaluate(self, given: Given[EvaluateCall]) -> "Evaluation":
+    @takes(EvaluateOptions)
+    def evaluate(self, given: Given[EvaluateOptions]) -> "Evaluation":
         """Scores on pictures of a data set that the model did not train on."""
         from ppcommon.evaluation.job import evaluate
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from ppcommon.errors import UserError
 from ppcommon.export.options import ExportOptions
@@ -48,16 +48,6 @@ class ImportCall:
 class CheckCall(OnData):
     images: Images = None
     size: Annotated[Size | None, Option("the input size to judge object sizes at", "N|HxW")] = None
-
-
-@dataclass(frozen=True)
-class EvaluateCall(OnData):
-    split: Annotated[
-        str | None, Option("default: val, else test, else what training held out", "NAME")
-    ] = None
-    images: Images = None
-    _: KW_ONLY
-    judge: Annotated[Literal["own", "pycocotools"], Option("what works out COCO's figures")] = "own"
 
 
 @dataclass(frozen=True)

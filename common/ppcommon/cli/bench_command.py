@@ -2,15 +2,15 @@
 
 from ppcommon.api.calls import Calls
 from ppcommon.cli.commands import BenchFiles
-from ppcommon.cli.output import refuse_overwriting, table
-from ppcommon.files import write_json
+from ppcommon.cli.output import table
+from ppcommon.files import check_outputs, write_json
 from ppcommon.inference.options import BenchOptions
 from ppcommon.options import Given
 
 
 def run(calls: Calls, given: Given[BenchOptions], files: Given[BenchFiles]) -> None:
     json = files.options.json
-    refuse_overwriting([json], filter(None, [*given.named["models"], given.options.picture]))
+    check_outputs([json], filter(None, [*given.named["models"], given.options.picture]))
     timings = calls.bench(**given.named)
     for each in timings:
         print(

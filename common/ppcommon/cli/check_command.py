@@ -3,17 +3,14 @@
 from ppcommon.api.calls import Calls
 from ppcommon.api.signatures import CheckCall
 from ppcommon.cli.commands import CheckFiles
-from ppcommon.cli.output import output_folder, refuse_overwriting, table
-from ppcommon.data.check import problem_lines
-from ppcommon.files import write_json
+from ppcommon.cli.output import table
+from ppcommon.data.check import passed_over_lines, problem_lines
+from ppcommon.data.check_files import check_to_files
 from ppcommon.options import Given
-from ppcommon.runtime.media.pictures import write_picture
 
 
 def run(calls: Calls, given: Given[CheckCall], files: Given[CheckFiles]) -> None:
-    json, out = files.options.json, files.options.out
-    found = calls.check(**given.named)
-    refuse_overwriting([json], found.data.label_files)
+    found, sheet = check_to_files(lambda: calls.check(**given.named), **vars(files.options))
     facts = found.to_dict()
     splits = facts["splits"].values()
     print(
@@ -29,10 +26,11 @@ def run(calls: Calls, given: Given[CheckCall], files: Given[CheckFiles]) -> None
     if sizes := facts["object_size_percentiles"]:
         spread = ", ".join(f"{share}% under {pixels}" for share, pixels in sizes.items())
         print(f"Objects' shorter sides at {found.size[0]}x{found.size[1]}, in pixels: {spread}.")
-    print(*facts["advice"], *(problem_lines(found.data.problems, 20) or ["No problems."]), sep="\n")
-    if json:
-        write_json(json, facts)
-    if folder := output_folder(out, "check", needed=not json):
-        write_json(folder / "check.json", facts)
-        write_picture(folder / "sheet.jpg", found.sheet())
-        print(f"Pictures with their boxes: {folder / 'sheet.jpg'}")
+    print(
+        *facts["advice"],
+        *passed_over_lines(found.data),
+        *(problem_lines(found.data.problems, 20) or ["No problems."]),
+        sep="\n",
+    )
+    if sheet:
+        print(f"Pictures with their boxes: {sheet}")

@@ -5,29 +5,22 @@ from typing import Annotated
 
 from ppcommon.api.signatures import (
     CheckCall,
-    EvaluateCall,
     ExportCall,
     ImportCall,
     LoadCall,
     TrainCall,
 )
 from ppcommon.cli.parser import Command
-from ppcommon.inference.options import BenchOptions, MaxDetections, PredictFiles, PredictOptions
+from ppcommon.inference.options import (
+    BenchOptions,
+    EvalFiles,
+    EvaluateOptions,
+    MaxDetections,
+    PredictFiles,
+    PredictOptions,
+)
 from ppcommon.options import Option, PathOption
 from ppcommon.shared_options import Threads
-
-
-@dataclass(frozen=True)
-class EvalFiles:
-    json: Annotated[PathOption | None, Option("write every figure", "FILE")] = None
-    detections: Annotated[PathOption | None, Option("write a COCO results file", "FILE")] = None
-    out: Annotated[
-        PathOption | None,
-        Option(
-            "write both, and a report page; default: a new folder in runs/, if no file is named",
-            "DIR",
-        ),
-    ] = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,7 @@ def _command(name: str, summary: str, *kinds: type) -> Command:
 
 COMMANDS = (
     _command("train", "train a detector on labelled pictures", TrainCall),
-    _command("eval", "score a model on a data set", LoadCall, EvaluateCall, EvalFiles),
+    _command("eval", "score a model on a data set", LoadCall, EvaluateOptions, EvalFiles),
     _command(
         "predict",
         "find objects in pictures, videos or a camera",

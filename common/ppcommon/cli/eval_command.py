@@ -1,15 +1,12 @@
 """`eval`."""
 
-from pathlib import Path
 from typing import Any
 
 from ppcommon.api.calls import Calls
-from ppcommon.api.signatures import EvaluateCall, LoadCall
-from ppcommon.cli.commands import EvalFiles
-from ppcommon.cli.output import output_folder, percent, refuse_overwriting, table
-from ppcommon.data.reading import read_dataset
-from ppcommon.evaluation.report import write_report
-from ppcommon.files import write_json
+from ppcommon.api.signatures import LoadCall
+from ppcommon.cli.output import percent, table
+from ppcommon.inference.eval_job import evaluate_to_files
+from ppcommon.inference.options import EvalFiles, EvaluateOptions
 from ppcommon.options import Given
 
 _OVERALL = (
@@ -20,30 +17,17 @@ _PER_CLASS = ("AP", "AP50", "precision", "recall", "F1")
 
 
 def run(
-    calls: Calls, source: Given[LoadCall], given: Given[EvaluateCall], files: Given[EvalFiles]
+    calls: Calls, source: Given[LoadCall], given: Given[EvaluateOptions], files: Given[EvalFiles]
 ) -> None:
-    json, detections, out = files.options.json, files.options.detections, files.options.out
-    refuse_overwriting([json, detections], [source.options.model, given.options.data])
-    result = calls.load(**source.named).evaluate(**given.named)
-    refuse_overwriting(
-        [json, detections], read_dataset(given.options.data, given.options.images).label_files
-    )
-    folder = output_folder(out, "eval", needed=not (json or detections))
-    for path in filter(None, [json, folder and folder / "figures.json"]):
-        write_json(path, result.figures)
-    for path in filter(None, [detections, folder and folder / "detections.json"]):
-        write_json(path, result.coco_results())
-    if not result.labelled:
-        where = detections or (folder and folder / "detections.json")
-        print(
-            "The pictures have no labels, so there are no figures.",
-            f"Detections: {where}" if where else "",
-        )
+    detector = calls.load(**source.named)
+    done = evaluate_to_files(detector, source.options.model, given.options, files.options)
+    if not done.result.labelled:
+        where = f" Detections: {done.detections}" if done.detections else ""
+        print(f"The pictures have no labels, so there are no figures.{where}")
         return
-    _print_figures(result.figures)
-    if folder:
-        write_report(result, Path(folder) / "report.html")
-        print(f"Report: {folder / 'report.html'}")
+    _print_figures(done.result.figures)
+    if done.report:
+        print(f"Report: {done.report}")
 
 
 def _print_figures(figures: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ppcommon.api.calls import Calls
 from ppcommon.cli.parser import Command, build_parser
 from ppcommon.errors import UserError
+from ppcommon.text import printable
 
 
 def run(calls: Calls, commands: Sequence[Command], arguments: Sequence[str] | None = None) -> int:
@@ -22,7 +23,7 @@ def run(calls: Calls, commands: Sequence[Command], arguments: Sequence[str] | No
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        print(f"{parser.prog}: error: {error}", file=sys.stderr)
+        print(f"{parser.prog}: error: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(f"{parser.prog}: interrupted.", file=sys.stderr)

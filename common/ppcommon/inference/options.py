@@ -1,7 +1,7 @@
-"""What loading, predicting and timing can be told."""
+"""What loading, predicting, evaluating and timing can be told."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -9,7 +9,7 @@ from msgspec import Meta
 from ppcommon.config import Count
 from ppcommon.errors import UserError
 from ppcommon.options import Option, PathOption
-from ppcommon.shared_options import Device, Runtime, Threads
+from ppcommon.shared_options import Device, Images, OnData, Runtime, Threads
 
 MaxDetections = Annotated[Count | None, Option("for each picture; default: the model's", "N")]
 
@@ -59,6 +59,29 @@ class PredictFiles:
     out: Annotated[
         PathOption | None,
         Option("for drawn pictures; default: a new folder in runs/, unless --json is given", "DIR"),
+    ] = None
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(OnData):
+    split: Annotated[
+        str | None, Option("default: val, else test, else what training held out", "NAME")
+    ] = None
+    images: Images = None
+    _: KW_ONLY
+    judge: Annotated[Literal["own", "pycocotools"], Option("what works out COCO's figures")] = "own"
+
+
+@dataclass(frozen=True)
+class EvalFiles:
+    json: Annotated[PathOption | None, Option("write every figure", "FILE")] = None
+    detections: Annotated[PathOption | None, Option("write a COCO results file", "FILE")] = None
+    out: Annotated[
+        PathOption | None,
+        Option(
+            "write both, and a report page; default: a new folder in runs/, if no file is named",
+            "DIR",
+        ),
     ] = None
 
 

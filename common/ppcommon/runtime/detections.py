@@ -11,6 +11,7 @@ from PIL import Image
 from ppcommon.arrays import Array, Size
 from ppcommon.runtime.media.drawing import draw_boxes
 from ppcommon.runtime.media.pictures import read_picture
+from ppcommon.text import printable
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class Detections:
             for box, score, label in rows
         ]
         frame = {} if self.frame is None else {"frame": self.frame}
-        return {"source": self.source, **frame, "detections": found}
+        return {"source": printable(self.source), **frame, "detections": found}
 
     def drawn(self) -> Array:
         """A BGR copy of the picture with the boxes on it."""

@@ -2,22 +2,16 @@
 
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from ppcommon.errors import UserError
-from ppcommon.files import OUTPUT_MARKER, PathLike, atomic
-from ppcommon.runtime.card import Card
+from ppcommon.arrays import Array
+from ppcommon.files import PathLike, atomic, may_write
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.pictures import write_picture
-from ppcommon.runtime.media.video import is_camera
+from ppcommon.runtime.media.sources import report_files
+from ppcommon.runtime.media.video import is_camera, video_file
 from ppcommon.threads import in_background
 
 Writer = Callable[[Detections], None]
@@ -31,8 +25,8 @@ class OutputFolder:
     def __init__(
         self, path: Path, sources: Sequence[str], reserved: PathLike | None = None
     ) -> None:
-        self.path = path
-        self._ours = (path / OUTPUT_MARKER).exists()
+        self.path, self.sources, self.reserved = path, sources, reserved
+        self.passed: list[str] = []  # files that `claim` left alone
         files = [Path(source).absolute() for source in sources if not is_camera(source)]
         self._root = Path(
             os.path.commonpath([os.path.normpath(file.parent) for file in files] or ["."])
@@ -45,11 +39,14 @@ class OutputFolder:
         return Path(os.path.normpath(Path(source).absolute())).relative_to(self._root)
 
     def claim(self, name: Path) -> Path:
+        """The first free of `name`, `name-2`… Our unchanged files are free, so copies never pile up."""
         path, number = self.path / name, 1
-        while str(path.resolve()).casefold() in self._taken or (not self._ours and path.exists()):
+        while (key := str(path.resolve()).casefold()) in self._taken or not may_write(path):
+            if key not in self._taken:
+                self.passed.append(str(path))
             number += 1
             path = self.path / name.with_stem(f"{name.stem}-{number}")
-        self._taken.add(str(path.resolve()).casefold())
+        self._taken.add(key)
         return path
 
 
@@ -67,9 +64,10 @@ def json_writer(path: Path) -> Iterator[Writer]:
 
 @contextmanager
 def drawing_writer(folder: OutputFolder, threads: int) -> Iterator[Writer]:
-    video = cv2.VideoWriter()
+    add_frame: Callable[[Array], None] | None = None
 
     def write(found: Detections) -> None:
+        nonlocal add_frame
         name = folder.relative(found.source)
         if found.frame is None:
             known = name.suffix.lower() in (".jpg", ".jpeg", ".png")
@@ -77,81 +75,12 @@ def drawing_writer(folder: OutputFolder, threads: int) -> Iterator[Writer]:
             start(lambda: write_picture(target, found.drawn()))
             return
         if found.frame == 0:
-            video.release()
+            video.close()
             path = folder.claim(name.with_suffix(".mp4"))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if not video.open(
-                str(path.absolute()),
-                cv2.VideoWriter.fourcc(*"mp4v"),
-                found.frame_rate,
-                found.size[::-1],
-            ):
-                raise UserError(f"{path}: the video cannot be written.")
-        video.write(found.drawn())
+            add_frame = video.enter_context(video_file(path, found.frame_rate or 25, found.size))
+        assert add_frame is not None
+        add_frame(found.drawn())
 
-    try:
-        with in_background(min(threads, _MOST_DRAWN_AT_ONCE)) as start:
-            yield write
-    finally:
-        video.release()
-
-
-def _labelled_name(folder: OutputFolder, found: Detections) -> Path:
-    name = folder.relative(found.source)
-    return name if found.frame is None else name.with_name(f"{name.stem}_{found.frame:06d}.jpg")
-
-
-@contextmanager
-def yolo_writer(folder: OutputFolder, card: Card) -> Iterator[Writer]:
-    def write_lines(name: Path, lines: Sequence[str]) -> None:
-        with atomic(folder.claim("labels" / name)) as scratch:
-            scratch.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-
-    def write(found: Detections) -> None:
-        near, far = np.split(found.boxes / (found.size[::-1] * 2), 2, axis=1)
-        rows = zip(found.class_ids, np.hstack([(near + far) / 2, far - near]), strict=True)
-        lines = [" ".join([str(label), *(f"{value:.6f}" for value in box)]) for label, box in rows]
-        write_lines(_labelled_name(folder, found).with_suffix(".txt"), lines)
-
-    write_lines(Path("classes.txt"), card.classes)
-    yield write
-
-
-@contextmanager
-def coco_writer(folder: OutputFolder, card: Card) -> Iterator[Writer]:
-    """The pictures' records wait in a temporary file while the annotations are written."""
-    ids = card.category_ids or range(1, len(card.classes) + 1)
-    categories = [{"id": id_, "name": name} for id_, name in zip(ids, card.classes, strict=True)]
-    path, pictures, objects = folder.claim(Path("labels.json")), count(1), count(1)
-    with atomic(path) as scratch, scratch.open("w") as file, tempfile.TemporaryFile("w+") as images:
-
-        def write(found: Detections) -> None:
-            id_, (height, width) = next(pictures), found.size
-            name = _labelled_name(folder, found).as_posix()
-            images.write(
-                "," * (id_ > 1)
-                + json.dumps({"id": id_, "file_name": name, "height": height, "width": width})
-            )
-            for (x1, y1, x2, y2), label, score in zip(
-                found.boxes.tolist(), found.class_ids, found.scores.tolist(), strict=True
-            ):
-                number, box = (
-                    next(objects),
-                    [round(value, 2) for value in (x1, y1, x2 - x1, y2 - y1)],
-                )
-                row = {"id": number, "image_id": id_, "category_id": ids[label], "bbox": box}
-                row |= {"area": round(box[2] * box[3], 2), "iscrowd": 0, "score": round(score, 5)}
-                file.write(",\n" * (number > 1) + json.dumps(row))
-
-        info = {"description": f"Model-labelled by {card.model}"}
-        file.write(
-            f'{{"info": {json.dumps(info)}, "categories": {json.dumps(categories)}, "annotations": [\n'
-        )
+    with ExitStack() as video, in_background(min(threads, _MOST_DRAWN_AT_ONCE)) as start:
         yield write
-        file.write('\n], "images": [')
-        images.seek(0)
-        shutil.copyfileobj(images, file)
-        file.write("]}\n")
-
-
-LABEL_WRITERS = {"yolo": yolo_writer, "coco": coco_writer}
+    report_files("Kept", folder.passed, "not as we wrote them, so the new drawings are numbered")

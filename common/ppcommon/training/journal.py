@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ppcommon.files import atomic
+from ppcommon.files import atomic, may_write, writing
+from ppcommon.progress import log
 from ppcommon.training.history import Epoch, History
 
 _SECONDS_BETWEEN_PLOTS = 60  # a plot takes as long as a few steps
@@ -20,19 +21,35 @@ class Journal:
         self._plotted = time.monotonic()
         self._writer: Any = None
         self._logged = 0
+        self._kept: set[str] = set()
 
     def record(self, history: History, *, final: bool = False) -> None:
-        rows = [epoch.columns() for epoch in history.epochs]
-        with atomic(self.folder / "history.csv") as scratch, scratch.open("w", newline="") as file:
-            writer = csv.DictWriter(file, list({key: None for row in rows for key in row}))
-            writer.writeheader()
-            writer.writerows(rows)
-        self._events(history.epochs)
-        if final or time.monotonic() - self._plotted > _SECONDS_BETWEEN_PLOTS:
+        if self._is_free("history.csv"):
+            self._table(history.epochs)
+        with writing(self.folder / "tensorboard"):
+            self._events(history.epochs)
+        due = final or time.monotonic() - self._plotted > _SECONDS_BETWEEN_PLOTS
+        if due and self._is_free("curves.png"):
             self._plot(history.epochs)
             self._plotted = time.monotonic()
         if final:
             self._writer.close()
+
+    def _is_free(self, name: str) -> bool:
+        """A file that the user saves while the run goes on is theirs, and no reason to stop."""
+        if may_write(self.folder / name):
+            return True
+        if name not in self._kept:
+            self._kept.add(name)
+            log.warning("%s was changed, so it is left as it is.", self.folder / name)
+        return False
+
+    def _table(self, epochs: list[Epoch]) -> None:
+        rows = [epoch.columns() for epoch in epochs]
+        with atomic(self.folder / "history.csv") as scratch, scratch.open("w", newline="") as file:
+            writer = csv.DictWriter(file, list({key: None for row in rows for key in row}))
+            writer.writeheader()
+            writer.writerows(rows)
 
     def _events(self, epochs: list[Epoch]) -> None:
         # The synchronous writer: SummaryWriter's thread would hang on a full disk.

@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import shutil
 import urllib.request
+from contextlib import ExitStack
 from pathlib import Path
 
 import safetensors.numpy
@@ -11,8 +12,8 @@ from filelock import FileLock
 from tqdm.utils import CallbackIOWrapper
 
 from ppcommon.arrays import Weights
-from ppcommon.errors import UserError
-from ppcommon.files import atomic, cache_folder
+from ppcommon.errors import CannotWrite, UserError
+from ppcommon.files import atomic_in_cache, cache_folder
 from ppcommon.progress import bar, log
 from ppcommon.weights.pdparams import MAX_BYTES, read_arrays
 
@@ -27,12 +28,21 @@ def download_weights(url: str) -> Path:
     path = cache_folder() / "weights" / f"{Path(url).stem[:80]}-{digest}.pdparams"
     if path.is_file():
         return path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise CannotWrite(
+            f"Weights cannot be downloaded to {path.parent}: {error.strerror}. "
+            "Set PPDETECTORS_CACHE to a folder that can be written."
+        ) from None
+    with ExitStack() as stack:
+        stack.callback(lock.release)
         if not path.is_file():
             log.info("Downloading %s", url)
             try:
-                with atomic(path) as scratch:
+                with atomic_in_cache(path) as scratch:
                     _fetch(url, scratch)
                     read_arrays(scratch, shown_as="what arrived")
             except (OSError, http.client.HTTPException, UserError) as error:

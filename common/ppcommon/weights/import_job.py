@@ -6,7 +6,7 @@ from pathlib import Path
 from ppcommon.data.labels import class_names
 from ppcommon.errors import UserError
 from ppcommon.family import Family
-from ppcommon.files import PathLike
+from ppcommon.files import PathLike, check_outputs
 from ppcommon.weights.checkpoint import save_checkpoint
 from ppcommon.weights.importing import import_official
 from ppcommon.weights.pdparams import read_arrays
@@ -17,6 +17,12 @@ def import_file(
 ) -> Path:
     if out.suffix != ".safetensors":
         raise UserError(f"A checkpoint's name ends in .safetensors, unlike {out}.")
+    if (
+        out.name in ("best.safetensors", "last.safetensors")
+        and (out.parent / "config.yml").exists()
+    ):
+        raise UserError(f"{out} belongs to a training run. Choose another --out.")
+    check_outputs([out])
     names = None if classes is None else class_names(classes)
     checkpoint = import_official(
         read_arrays(file), str(file), family, Path(model).stem, family.config(model), names

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from picodet.nas.space import Child
+from picodet.nas.stored import StoredFile
 from ppcommon.errors import UserError
 from ppcommon.progress import bar
 from ppcommon.runtime.exports import find_export, open_export, seconds_of
 from ppcommon.runtime.timing import cpu_name
-from ppcommon.text import read_json
+from ppcommon.versions import Versions
 
 INDEX = "probes.json"
 _ROUNDS, _RUNS = 12, 3
@@ -37,11 +38,17 @@ class LatencyTable:
         return f"{self.runtime}, {self.precision}, {self.threads} thread(s), {self.cpu}"
 
 
+PROBE_INDEX = StoredFile(
+    Versions("list of probes", [lambda rows: {"probes": rows}]), list[Probe], "probes"
+)
+TABLE = StoredFile(Versions("latency table"), LatencyTable)
+
+
 def measure_latency(folder: Path, threads: int = 1, runtime: str | None = None) -> LatencyTable:
     """The networks take turns and each keeps its better times, so a busy moment favours none."""
     if not (folder / INDEX).is_file():
         raise UserError(f"{folder} has no {INDEX}. Write one with `picodet probes`.")
-    probes, networks = read_json(folder / INDEX, list[Probe]), []
+    probes, networks = PROBE_INDEX.read(folder / INDEX), []
     for probe in probes:
         if not (export := find_export(folder / probe.folder)):
             raise UserError(f"{folder / probe.folder} holds no export. Copy the whole folder.")

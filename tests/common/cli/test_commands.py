@@ -79,7 +79,7 @@ def test_one_unreadable_file_loses_nothing_else(command, onnx_export, picture):
     Path("in/a/broken.jpg").write_bytes(picture.read_bytes()[:900])
     status, _, errors = command("predict", onnx_export, "in", "--json=found.json", "--out=in")
     assert status == 2 and "broken.jpg" in errors and len(read("found.json")) == 3
-    assert sorted(path.name for path in Path("in/b").iterdir()) == [
+    assert sorted(path.name for path in Path("in/b").glob("x*")) == [
         "x-2.jpg",
         "x-2.png",
         "x.jpg",

@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 
 import picodet
 from picodet.nas.budget import Budget
-from picodet.nas.candidates import Candidate, pareto_front
+from picodet.nas.candidates import CANDIDATES, Candidate, pareto_front
 from picodet.nas.evolution import Affordable, explore
 from picodet.nas.latency import probes
 from picodet.nas.latency.costs import Costs
@@ -129,7 +129,7 @@ def test_a_devices_table_drives_a_search_whose_result_is_an_ordinary_model(
     assert status == 0 and "predicted ms" in output
 
     found = tmp_path / "runs/search"
-    candidates = json.loads((found / "candidates.json").read_text())
+    candidates = json.loads((found / "candidates.json").read_text())["candidates"]
     (winner,) = [each for each in candidates if each["chosen"]]
     assert len(candidates) == 5 and winner["AP"] == max(each["AP"] for each in candidates)
     assert winner["measured_ms"] > 0 and (found / "candidates.png").exists()
@@ -203,5 +203,5 @@ def test_the_shell_job_searches_on_two_processes(few_shapes, tmp_path):
     }
     line = [script, few_shapes, "1GFLOPs", *QUICK_WORDS, "--epochs=1", "--candidates=5"]
     subprocess.run(line, cwd=tmp_path, env=environment, check=True, timeout=600)
-    assert len(json.loads((tmp_path / "runs/search/candidates.json").read_text())) == 5
+    assert len(CANDIDATES.read(tmp_path / "runs/search/candidates.json")) == 5
     assert picodet.load(tmp_path / "runs/search").card.model.endswith("-searched")
