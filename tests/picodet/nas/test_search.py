@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -18,7 +19,7 @@ from picodet.nas.evolution import Affordable, explore
 from picodet.nas.latency import probes
 from picodet.nas.latency.costs import Costs
 from picodet.nas.latency.predictor import LatencyPredictor
-from picodet.nas.latency.table import LatencyTable, Probe
+from picodet.nas.latency.table import PROBE_INDEX, TABLE, LatencyTable, Probe
 from picodet.nas.scoring import Scorer
 from picodet.nas.search import _Search
 from picodet.nas.settings import SearchSettings
@@ -205,3 +206,36 @@ def test_the_shell_job_searches_on_two_processes(few_shapes, tmp_path):
     subprocess.run(line, cwd=tmp_path, env=environment, check=True, timeout=600)
     assert len(CANDIDATES.read(tmp_path / "runs/search/candidates.json")) == 5
     assert picodet.load(tmp_path / "runs/search").card.model.endswith("-searched")
+
+
+CHILD = {"ratios": [0.5, 1.0], "width": 64, "depth": 2, "size": [320, 256]}
+PROBE = {"folder": "1", "child": CHILD, "flops": 7, "predicted_ms": None, "ms": 2.5}
+SCORED = {"child": CHILD, "AP": 0.5, "flops": 7, "parameters": 9, "ms": None}
+
+
+@pytest.mark.parametrize(
+    ("kind", "as_of_0_1_0"),
+    [
+        (CANDIDATES, [SCORED | {"measured_ms": None, "chosen": True}]),
+        (PROBE_INDEX, [PROBE]),
+        (
+            TABLE,
+            {"cpu": "A72", "runtime": "ncnn", "precision": "fp32", "threads": 4, "probes": [PROBE]},
+        ),
+    ],
+    ids=["candidates", "probes", "table"],
+)
+def test_stored_files_are_read_without_a_version_and_refused_from_a_later_one(
+    kind, as_of_0_1_0, tmp_path
+):
+    old, new = tmp_path / "old.json", tmp_path / "new.json"
+    old.write_text(json.dumps(as_of_0_1_0))
+    kind.write(new, kind.read(old))
+    assert json.loads(msgspec.json.encode(kind.read(new))) == as_of_0_1_0
+    content = json.loads(new.read_text())
+    new.write_text(json.dumps(content | {"version": content["version"] + 1}))
+    with pytest.raises(picodet.UserError, match="Upgrade"):
+        kind.read(new)
+    old.write_text("[{}]")
+    with pytest.raises(picodet.UserError, match="damaged"):
+        kind.read(old)
