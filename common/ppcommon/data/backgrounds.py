@@ -10,7 +10,9 @@ from ppcommon.data.naming import PICTURE_SUFFIXES, folded, stem_of, suffix_of
 _FOLDER = re.compile(r"(backgrounds?|negatives?|empty)([ _-]?images)?", re.IGNORECASE)
 
 
-def find_backgrounds(sets: dict[str, Labels], listing: Listing) -> list[Entry]:
+def find_backgrounds(
+    sets: dict[str, Labels], not_chosen: list[str], listing: Listing
+) -> list[Entry]:
     entries = [entry for labels in sets.values() for entry in labels.assumed]
     known = listing.used.union(entry.source for entry in entries)
     entries += [
@@ -21,7 +23,7 @@ def find_backgrounds(sets: dict[str, Labels], listing: Listing) -> list[Entry]:
     if not entries:
         return []
     # A file of the picture's name that was not read may be its labels.
-    unread = [file for file in listing.files if file not in listing.used]
+    unread = [file for file in listing.files if file not in listing.used] + not_chosen
     doubtful = {folded(stem_of(file)) for file in unread if suffix_of(file) in LABEL_SUFFIXES}
     # So may those of another format, or of the same picture saved as another type.
     labelled = {

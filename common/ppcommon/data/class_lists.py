@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ppcommon.data.dataset import Problem
-from ppcommon.data.labels import Labels, distinct
+from ppcommon.data.labels import Labels, composed, distinct
 from ppcommon.data.listing import Listing, folder_of, folders_above
 from ppcommon.errors import UserError
 from ppcommon.text import read_lines, read_text
@@ -49,6 +49,8 @@ def read_class_list(path: str) -> list[str]:
     if lines and lines[0].startswith("# label:"):  # CVAT's, with a colour after each name
         names = [line.partition(":")[0] for line in lines[1:]]
         return [name for name in names if name != "background"]
+    if not any(lines):
+        raise UserError(f"{path} lists no class names.")
     return distinct([line for line in lines if line], path)
 
 
@@ -75,7 +77,9 @@ def order_classes(labels: Labels, lists: dict[str, list[str]], listing: Listing)
     for folder, names in used.items():
         for file in lists.get(folder, []):
             try:
-                listed = [name for name in read_class_list(file) if name not in _NOT_CLASSES]
+                listed = [
+                    composed(name) for name in read_class_list(file) if name not in _NOT_CLASSES
+                ]
             except UserError:  # these labels do not need it, and it is reported as not understood
                 continue
             if names.isdisjoint(listed):

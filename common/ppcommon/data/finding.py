@@ -1,7 +1,7 @@
 """Which files are labels, and in which format."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from ppcommon.data.class_lists import is_class_list
 from ppcommon.data.formats import FORMATS
@@ -29,11 +29,14 @@ def find_labels(listing: Listing) -> dict[str, list[str]]:
                 format_of[file] = name
             elif suffix in (".json", ".xml"):
                 unknown[file] = peek.is_cut_short()
-            elif suffix == ".txt":
+            elif suffix in (".txt", ".csv", ".labels"):
                 unknown[file] = not peek.start.strip()
+    format_of |= _by_majority(format_of)
     format_of |= _among_labels(unknown, format_of, listing)
     for file, damaged in unknown.items():
-        named = split_named([stem_of(file)]) or re.search("annotations|instances", stem_of(file))
+        named = split_named([stem_of(file)]) or re.search(
+            "annotations|instances|bounding_boxes", stem_of(file)
+        )
         # A whole split's file that is too damaged to be recognised must not just go missing.
         if damaged and named and suffix_of(file) != ".txt" and file not in format_of:
             raise UserError(f"{file} is empty or cut short.")
@@ -49,6 +52,16 @@ def _peek(file: str) -> Peek:
         return Peek(file)
     except OSError as error:
         raise UserError(f"{file}: {error.strerror}.") from None
+
+
+def _by_majority(format_of: dict[str, str]) -> dict[str, str]:
+    """Rows of numbers look alike, so a damaged file must not pass for another format's."""
+    files = [f for f, name in format_of.items() if FORMATS[name].suffixes == (".txt",)]
+    votes: dict[str, Counter[str]] = defaultdict(Counter)
+    for file in files:
+        votes[folder_of(file)][format_of[file]] += 1
+    winners = {folder: count.most_common(1)[0][0] for folder, count in votes.items()}
+    return {file: winners[folder_of(file)] for file in files}
 
 
 def _among_labels(

@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -68,6 +69,15 @@ class Labels:
     listed: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     lists_read: set[str] = field(default_factory=set)  # the files that `listed` came from
 
+    def compose_accents(self) -> None:
+        """macOS may store é as two characters, which must not make a class of its own."""
+        self.classes = list(map(composed, self.classes))
+        for split, ids in self.category_ids.items():
+            self.category_ids[split] = {composed(name): id_ for name, id_ in ids.items()}
+        for entry in self.entries:
+            for mark in entry.marks:
+                mark.label = composed(mark.label)
+
     def skip_shape(self, source: str, label: str, shape: str) -> None:
         detail = f"'{label}' is a {shape}, not a box or polygon; skipped"
         self.problems.append(Problem("skipped shape", source, detail))
@@ -75,6 +85,10 @@ class Labels:
     def leave_out(self, entry: Entry, kind: str, why: str) -> None:
         self.left_out.append(entry)
         self.problems.append(Problem(kind, entry.source, f"{entry.name}: {why}; left out"))
+
+
+def composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def number(text: str | None, where: str) -> float:
@@ -116,8 +130,9 @@ def around_ellipse(x: float, y: float, rx: float, ry: float, degrees: float = 0)
 
 
 def stated_size(height: float | None, width: float | None) -> Size | None:
-    known = height and width and 1 <= height < math.inf and 1 <= width < math.inf
-    return (round(height), round(width)) if height and width and known else None
+    if height and width and 1 <= height < math.inf and 1 <= width < math.inf:
+        return round(height), round(width)
+    return None
 
 
 def class_names(given: PathLike | Sequence[str]) -> list[str]:

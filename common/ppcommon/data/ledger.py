@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 from ppcommon.data.class_lists import is_class_list
@@ -45,9 +46,9 @@ def has_pre_labels(folder: str) -> bool:
 
 def account(listing: Listing) -> tuple[list[Problem], list[Problem]]:
     """The problems, and what was passed over."""
-    problems, passed_over = [], [Problem(walking.OUR_OUTPUT, file, "") for file in listing.drawn]
     if not listing.whole:
         return [], []
+    problems, passed_over = [], [Problem(walking.OUR_OUTPUT, file, "") for file in listing.drawn]
     for path, reason in listing.skipped.items():
         if reason == walking.OUR_OUTPUT and has_pre_labels(path):
             command = f"{shlex.quote(path)} --images {shlex.quote(str(listing.root))}"
@@ -91,6 +92,19 @@ def _kind_of(file: str, listing: Listing, used_stems: set[str]) -> tuple[str, st
     if suffix in LABEL_SUFFIXES or beside_picture:
         return NOT_UNDERSTOOD, "if it holds labels, they are not used"
     return "other files", ""
+
+
+def refuse_lost_split(unused: list[Problem], splits: Collection[str], listing: Listing) -> None:
+    """Without `train` or `val`, training would quietly use another split in its place."""
+    waiting = {listing.split_of(problem.file) for problem in unused if problem.kind == "no labels"}
+    for problem in unused:
+        if problem.kind == NOT_UNDERSTOOD:
+            split = listing.split_of(problem.file, by_name=True)
+            if split in ("train", "val") and split in waiting and split not in splits:
+                raise UserError(
+                    f"{problem.file} was not understood, and the '{split}' pictures have no other "
+                    f"labels. These formats are read: {', '.join(FORMATS)}."
+                )
 
 
 def refuse_unread_labels(listing: Listing) -> None:

@@ -40,7 +40,7 @@ def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
     passed_over = _keep_chosen(found, chosen, listing)
     sets = _read_sets(found, listing) if found else _unlabelled(listing)
     _refuse_without_pictures(sets, listing)
-    backgrounds = find_backgrounds(sets, listing)
+    backgrounds = find_backgrounds(sets, [each.file for each in passed_over], listing)
     entries = [entry for labels in sets.values() for entry in labels.entries] + backgrounds
     headers = _open_pictures(entries, problems)
     claims, outvoted = merge(sets, headers, listing)
@@ -62,6 +62,7 @@ def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
     }
     passed_over += [Problem("the same labels in another form", file, "") for file in repeats]
     unused, not_needed = ledger.account(listing)
+    ledger.refuse_lost_split(unused, splits, listing)
     files = [Path(file) for files in found.values() for file in files]
     name = " and ".join(in_use)
     return Dataset(
@@ -121,6 +122,7 @@ def _read_sets(found: dict[str, list[str]], listing: Listing) -> dict[str, Label
             others = " or ".join(only_format(other, listing) for other in found if other != name)
             way_out = f"\nTo read the other labels without these, give {others}" if others else ""
             raise UserError(f"{error}{way_out}") from None
+        labels.compose_accents()
         lists.rename(labels.entries)
         pairing.pair(labels.entries + labels.left_out)
         lists.apply(labels)

@@ -299,6 +299,25 @@ def test_labels_that_disagree_offer_choices_that_work(tmp_path, texts):
     assert sorted(found) == [[[("cat", BOX)]], [[("cat", OTHER_BOX)]]]
 
 
+def test_a_copied_set_reads_neither_its_original_nor_its_neighbour(tmp_path):
+    for name in ("original", "copy"):
+        text = f"path: {tmp_path}/original\rtrain: ../train\rtest: ../test\rnames: [cat]"
+        make(tmp_path / name, "train/a.png", {"data.yaml": text, "train/a.txt": ROW})
+    make(tmp_path, "test/b.png", {"test/b.txt": ROW})
+    assert seen(read_dataset(tmp_path / "copy"), tmp_path) == {"copy/train/a.png": "train cat"}
+
+
+def test_a_split_whose_labels_are_not_understood_stops(tmp_path):
+    make(tmp_path, "train/a.png val/b.png", {"train.csv": "a.png,1,2", "val.json": coco("b.png")})
+    with pytest.raises(UserError, match=r"train\.csv was not understood"):
+        read_dataset(tmp_path)
+
+
+def test_an_accent_stored_in_two_ways_is_one_class(tmp_path):
+    texts = {"a.xml": voc_text([("caf\xe9", BOX), ("cafe\u0301", OTHER_BOX)])}
+    assert read_dataset(make(tmp_path, "a.png", texts)).classes == ("caf\xe9",)
+
+
 def test_names_that_contradict_the_yaml_stop_unless_it_is_chosen(tmp_path):
     texts = {"data.yaml": "train: images\nnames: [cone]", "labels/classes.txt": "raccoon"}
     make(tmp_path, "images/a.png", texts | {"labels/a.txt": ROW})

@@ -138,6 +138,8 @@ def test_the_same_box(tmp_path, way):
         ("x.csv", COLUMNS + "a b.png,100,80,cat,10,20", "line 2: expected a number"),
         ("x.csv", COLUMNS + "a b.png,100,80,,10,20,50,60", "line 2: no class"),
         ("x.json", via(attributes={"colour": "red", "kind": "cat"}), "any of .* colour, kind"),
+        ("a b.txt", "0 .3 .5 .4 .5\n#DIV/0! .3 .5 .4 .5", "line 2: expected a number"),
+        ("train.csv", "", "train.csv is empty"),
         ("x.json", via({"name": "rect", "x": 1}), "region 1: the rect lacks"),
         ("x.json", task(done(PERCENT | CAT | {"x": "left"})), "a b.png: Expected `float"),
     ],

@@ -8,6 +8,7 @@ from ppcommon.text import read_text
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _COLUMN_NAMES = re.compile(r"class|label|\bx|width", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 _MOST_TITLE_LINES = 5
 
 
@@ -32,7 +33,7 @@ def rows_in(text: str) -> Iterator[tuple[int, list[str]]]:
     titles = 0
     for number, line in enumerate(text.splitlines(), 1):
         fields = fields_of(line)
-        if not fields or fields[0].startswith("#"):
+        if not fields or _COMMENT.match(line):
             continue
         if titles < _MOST_TITLE_LINES and _is_title(fields):
             titles += 1

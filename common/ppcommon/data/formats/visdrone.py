@@ -1,9 +1,9 @@
 """VisDrone: a text file per picture, of left, top, width, height, score, class and two flags."""
 
 from ppcommon.data.dataset import Problem
-from ppcommon.data.formats.rows import read_rows
+from ppcommon.data.formats.rows import is_number, read_rows
 from ppcommon.data.formats.sniff import Peek
-from ppcommon.data.labels import Labels, Mark, entry_of_file
+from ppcommon.data.labels import Labels, Mark, entry_of_file, numbers
 from ppcommon.data.listing import Listing
 from ppcommon.errors import UserError
 
@@ -15,10 +15,10 @@ _CLASSES = (
 
 
 def is_row(row: list[str]) -> bool:
-    if len(row) != 8 or not all(len(f) < 9 and f.removeprefix("-").isdecimal() for f in row):
+    if len(row) != 8 or not all(map(is_number, row)):
         return False
-    score, kind, truncation, occlusion = map(int, row[4:])
-    return score in (0, 1) and 0 <= kind <= 11 and 0 <= truncation <= 2 and 0 <= occlusion <= 2
+    score, kind, truncation, occlusion = (float(field.replace(",", ".")) for field in row[4:])
+    return score in (0, 1) and kind in range(12) and {truncation, occlusion} <= {0, 1, 2}
 
 
 def recognises(peek: Peek) -> bool:
@@ -31,10 +31,10 @@ def read(files: list[str], listing: Listing) -> Labels:
         marks = []
         for where, row in read_rows(path):
             if not is_row(row):
-                raise UserError(f"{where}: expected VisDrone's eight whole numbers.")
-            x, y, width, height, score, kind = map(int, row[:6])
+                raise UserError(f"{where}: expected VisDrone's eight numbers.")
+            x, y, width, height, score, kind = numbers(row[:6], where)
             if score and 1 <= kind <= len(_CLASSES):
-                marks.append(Mark(_CLASSES[kind - 1], (x, y, x + width, y + height)))
+                marks.append(Mark(_CLASSES[int(kind) - 1], (x, y, x + width, y + height)))
             else:
                 labels.problems.append(Problem("ignored region", path, "it has no class; skipped"))
         labels.entries.append(entry_of_file(path, listing, marks))

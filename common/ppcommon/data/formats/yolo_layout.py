@@ -55,7 +55,7 @@ class Layout:
             [given] if given.lower().endswith(SUFFIXES) else self._listing.with_suffix(*SUFFIXES)
         )
         found: dict[str, Description] = {}
-        for description in filter(None, map(read_description, files)):
+        for description in filter(None, (read_description(f, chosen=f == given) for f in files)):
             first = found.setdefault(folder_of(description.file), description)
             if (first.classes, first.sources) != (description.classes, description.sources):
                 raise UserError(

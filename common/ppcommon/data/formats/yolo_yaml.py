@@ -16,7 +16,7 @@ from ppcommon.text import MAX_YAML_BYTES, read_text, read_yaml
 SUFFIXES = (".yaml", ".yml")
 
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
-_NAMES_KEY = re.compile(r"""(^|[{,])[ \t]*["']?names["']?[ \t]*:""", re.MULTILINE)
+_NAMES_KEY = re.compile(r"""(^|[{,\r])[ \t]*["']?names["']?[ \t]*:""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,23 +28,40 @@ class Description:
     sources: list[tuple[str, str, Path | None]]  # a split, what is written, and where that is
 
 
-def read_description(file: str) -> Description | None:
-    """None if this YAML is about something else."""
+def read_description(file: str, *, chosen: bool = False) -> Description | None:
+    """None if this YAML is about something else. `chosen` if the user gave this very file."""
     too_large = Path(file).stat().st_size > MAX_YAML_BYTES
     if too_large or not _NAMES_KEY.search(read_text(file, errors="replace")):
         return None
     content = read_yaml(file)
     if not isinstance(content, dict) or "names" not in content:
         return None
-    base = Path(os.path.normpath(Path(folder_of(file), str(content.get("path") or "."))))
-    base = base if os.path.isdir(base) else Path(folder_of(file))  # noqa: PTH112
-    sources = [
-        (split, str(written), _resolve(str(written), base))
+    stated = [
+        (split, str(written))
         for key, split in _SPLITS.items()
         for written in _as_list(content.get(key))
         if written not in (None, "", "null", "~")
     ]
+    own, path = Path(folder_of(file)), Path(str(content.get("path") or "."))
+    base = Path(os.path.normpath(own / path))
+    # A copied set's `path` still leads to its original.
+    is_copy = path.is_absolute() and not chosen and any(_is_in(own, text) for _, text in stated)
+    base = own if is_copy or not os.path.isdir(base) else base  # noqa: PTH112
+    # Roboflow writes ../train for ./train. Its ../test is then not a neighbour's folder either.
+    one_off = any(text.startswith("..") and _is_in(base, text) for _, text in stated)
+    sources = [
+        (
+            split,
+            text,
+            _resolve("/".join(parts_of(text)) if one_off and text[0] == "." else text, base),
+        )
+        for split, text in stated
+    ]
     return Description(file, base, _names(file, content), "kpt_shape" in content, sources)
+
+
+def _is_in(folder: Path, written: str) -> bool:
+    return os.path.exists(folder.joinpath(*parts_of(written)))  # noqa: PTH110  (never raises)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -67,7 +84,7 @@ def _resolve(written: str, base: Path) -> Path | None:
     parts, text = parts_of(written), written.replace("\\", "/")
     as_written = Path(os.path.normpath(base / text))
     inside = [base.joinpath(*parts[start:]) for start in range(len(parts))]
-    # Roboflow writes ../train for ./train. A copied set must not lead back to its original.
+    # A copied set must not lead back to its original.
     if Path(text).is_absolute():
         choices = [*inside[:-1], as_written, *inside[-1:]]
     else:
@@ -82,7 +99,7 @@ def listing_for(given: Path, images: Path | None) -> Listing:
         files = [file for file in listing.with_suffix(*SUFFIXES) if folder_of(file) == str(given)]
         descriptions = list(filter(None, map(read_description, files)))
     elif given.suffix.lower() in SUFFIXES and given.is_file():
-        if (description := read_description(str(given))) is None:
+        if (description := read_description(str(given), chosen=True)) is None:
             raise UserError(f"{given}: expected `names` and the splits' folders.")
         listing, descriptions = Listing(given, images, description.base), [description]
     else:
