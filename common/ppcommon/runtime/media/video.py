@@ -1,6 +1,6 @@
 """Frames from video files and cameras, and into video files."""
 
-import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +11,7 @@ from ppcommon.arrays import Array, Size
 from ppcommon.errors import CannotWrite, UserError
 from ppcommon.files import atomic
 from ppcommon.progress import log
+from ppcommon.text import printable
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"})
 
@@ -26,9 +27,17 @@ def is_video(source: str) -> bool:
     return is_camera(source) or Path(source).suffix.lower() in SUFFIXES
 
 
-def _for_opencv(path: Path) -> bytes:
-    """Absolute, so as not to be taken for a URL; bytes, since a name need not be UTF-8."""
-    return os.fsencode(path.absolute())
+@contextmanager
+def _for_opencv(path: Path) -> Iterator[str]:
+    """A name to open it by: absolute, so as not to be taken for a URL, and UTF-8, or OpenCV crashes."""
+    name = str(path.absolute())
+    if printable(name) == name:
+        yield name
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder, f"video{path.suffix}")
+        link.symlink_to(name)
+        yield str(link)
 
 
 class Video:
@@ -39,7 +48,8 @@ class Video:
         if is_camera(source):
             self._capture = cv2.VideoCapture(int(source))
         elif Path(source).is_file():
-            self._capture = cv2.VideoCapture(_for_opencv(Path(source)))
+            with _for_opencv(Path(source)) as name:
+                self._capture = cv2.VideoCapture(name)
         else:
             raise UserError(f"{source}: no such file.")
         if not self._capture.isOpened():
@@ -82,8 +92,7 @@ def video_file(path: Path, rate: float, size: Size) -> Iterator[Callable[[Array]
         if writer.write(frame) is False:  # OpenCV 4 gives None
             raise fault
 
-    with atomic(path, ".mp4") as scratch:
-        name = _for_opencv(scratch)
+    with atomic(path, ".mp4") as scratch, _for_opencv(scratch) as name:
         writer = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*"mp4v"), rate, size[::-1])
         try:
             if not writer.isOpened():
