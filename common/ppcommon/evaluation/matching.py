@@ -9,7 +9,7 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.data.dataset import Split
 from ppcommon.evaluation.detecting import Found
-from ppcommon.ops.nms import overlaps
+from ppcommon.ops.nms import overlaps, shares_inside
 
 MATCH_IOU = 0.5
 _THRESHOLDS = np.arange(5, 96) / 100
@@ -78,13 +78,7 @@ def excused(rows: Found, objects: Array) -> Array:
     """The detections that lie on a difficult object, or mostly inside a crowd, of their class."""
     others = objects[~counted(objects)]
     boxes, regions = rows[:, :4], others["box"]
-    common = np.minimum(boxes[:, None, 2:], regions[:, 2:]) - np.maximum(
-        boxes[:, None, :2], regions[:, :2]
-    )
-    inside = (
-        common.clip(0).prod(axis=2) / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).clip(1e-9)[:, None]
-    )
-    overlap = np.where(others["crowd"], inside, overlaps(boxes, regions))
+    overlap = np.where(others["crowd"], shares_inside(boxes, regions), overlaps(boxes, regions))
     return ((overlap >= MATCH_IOU) & (rows[:, 5:] == others["class_id"])).any(axis=1)
 
 

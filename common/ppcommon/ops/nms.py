@@ -23,7 +23,7 @@ def suppress(
     values = scores.reshape(-1)[flat]
     priors, classes, kept = _survivors(boxes, flat, values, scores.shape[1], settings, agnostic)
     sure = values > exempt
-    count = np.count_nonzero(sure)
+    count = int(sure.sum())
     full = len(kept) == settings.max_detections and kept[-1] > exempt
     if full or count > settings.candidates_per_class:
         lifted = replace(
@@ -68,6 +68,12 @@ def overlaps(a: Array, b: Array, margin: float = 0.0) -> Array:
 def paired_overlaps(a: Array, b: Array) -> Array:
     """IoU of each box of a [n, 4] with the one at its place in b."""
     return _iou(a.T, b.T, 0.0)
+
+
+def shares_inside(a: Array, b: Array) -> Array:
+    """[A, B]: the share of each box of a [A, 4] that lies inside each box of b [B, 4]."""
+    common = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    return common.clip(0).prod(axis=2) / (a[:, 2:] - a[:, :2]).prod(axis=1).clip(1e-9)[:, None]
 
 
 def _iou(a: Array, b: Array, margin: float) -> Array:

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from ppcommon.arrays import Array, Size
+from ppcommon.ops.nms import shares_inside
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.pipeline import Pipeline, Selection
-from ppcommon.runtime.sightings import Sightings, Window
+from ppcommon.runtime.sightings import Sightings, Window, clearance
 
 _OVERLAP = 0.25  # of a tile
-_EDGE = 0.01  # of a tile: a box this near a window's inner edge is taken to be cut by it
-_ROOM = 1.25  # a window that is drawn around an object is at least this many times as large
+_ROOM = 1.5  # a window that is drawn around an object is at least this many times as large
 _FURTHER_LOOKS = 3  # each may show that an object reaches farther still
 
 
@@ -33,37 +33,40 @@ def detect_tiled(pipeline: Pipeline, picture: Array, side: int, wanted: Selectio
     """
     geometry, size = pipeline.card.geometry, picture.shape[:2]
     height, width = (max(1, side * length // max(geometry.size)) for length in geometry.size)
-    whole, margin = (0, 0, size[1], size[0]), _EDGE * side
-    found: dict[Window, Detections] = {}
-    windows = [whole, *tiles(size, (height, width))]
-    for _ in range(1 + _FURTHER_LOOKS):
-        for window in dict.fromkeys(windows):
-            view = geometry.view(size, window)
-            found[window] = pipeline.detect(pipeline.preprocess(picture, view), view, wanted)
-        sightings = Sightings.of(found, margin, wanted.agnostic)
-        cut = sightings.cut_objects()
-        windows = _windows_for(cut.boxes, list(found), (height, width), size, margin)
-        if not windows:
+
+    def look(window: Window) -> Detections:
+        view = geometry.view(size, window)
+        return pipeline.detect(pipeline.preprocess(picture, view), view, wanted)
+
+    windows = dict.fromkeys([(0, 0, size[1], size[0]), *tiles(size, (height, width))])
+    found = {window: look(window) for window in windows}
+    sightings = Sightings.of(found, side, wanted.agnostic)
+    for _ in range(_FURTHER_LOOKS):
+        unsettled = sightings.unsettled().boxes
+        further = _windows_for(unsettled, list(found), (height, width), size)
+        if not further:
             break
-    # What no tile can hold was seen whole only at a smaller scale, so there its pieces have the say.
-    large = (cut.boxes[:, 2:] - cut.boxes[:, :2] > np.array([width, height]) - 2 * margin).any(
-        axis=1
-    )
-    return sightings.merged(cut[large])
+        found |= {window: _covering(look(window), unsettled) for window in further}
+        sightings = Sightings.of(found, side, wanted.agnostic)
+    return sightings.merged()
 
 
-def _windows_for(
-    objects: Array, seen: list[Window], tile: Size, size: Size, margin: float
-) -> list[Window]:
+def _covering(found: Detections, pieces: Array) -> Detections:
+    """Those that hold most of some piece. Others would only be one more chance of a false alarm."""
+    return found[(shares_inside(pieces, found.boxes) > 0.5).any(axis=0)]
+
+
+def _windows_for(objects: Array, seen: list[Window], tile: Size, size: Size) -> list[Window]:
     """New windows, so that each object lies clear of the edges of one that is not much too large."""
     limits, least = np.array(size[::-1]), np.array(tile[::-1])
+    padded = (objects + clearance(objects, max(tile)) * [-1, -1, 1, 1]).clip(0, np.tile(limits, 2))
     windows, new = np.array(seen), []
-    for box in objects:
+    for box, needed in zip(objects, padded, strict=True):
         scale = max(1, (_ROOM * (box[2:] - box[:2]) / least).max())
         sides = np.minimum(np.ceil(scale * least), limits)
-        low, high = np.maximum(box[:2] - margin, 0), np.minimum(box[2:] + margin, limits)
         close = windows[:, 2:] - windows[:, :2] <= _ROOM * sides
-        if not (close & (windows[:, :2] <= low) & (high <= windows[:, 2:])).all(axis=1).any():
+        holds = (windows[:, :2] <= needed[:2]) & (needed[2:] <= windows[:, 2:])
+        if not (close & holds).all(axis=1).any():
             corner = np.rint((box[:2] + box[2:] - sides) / 2).clip(0, limits - sides)
             x1, y1, x2, y2 = np.concatenate([corner, corner + sides]).astype(int).tolist()
             new.append((x1, y1, x2, y2))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ppcommon.config import Nms
-from ppcommon.ops.nms import overlaps
+from ppcommon.ops.nms import overlaps, suppress
 from tests.reference import assert_same_rows, detection_rows, oracle
 
 CASES = {
@@ -56,3 +56,15 @@ def test_stopping_early_changes_nothing(seed, count, case, cap):
     scores, settings = random.random((count, 2)), replace(CASES[case], max_detections=cap)
     ours = detection_rows(boxes, scores, settings)
     np.testing.assert_allclose(ours, obvious_nms(boxes, scores, settings), atol=1e-6)
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from(["greedy", "matrix"]), st.floats(0.1, 0.99))
+def test_the_caps_cut_only_what_is_not_exempt(seed, method, exempt):
+    random = np.random.default_rng(seed)
+    corners = random.uniform(0, 200, (150, 2))
+    boxes = np.concatenate([corners, corners + random.uniform(20, 50, (150, 2))], axis=1)
+    scores, settings = random.random((150, 2)), Nms(method, max_detections=20)
+    every = suppress(boxes, scores, replace(settings, max_detections=300))
+    count = max(20, (every[2] > exempt).sum())
+    for ours, expected in zip(suppress(boxes, scores, settings, exempt=exempt), every, strict=True):
+        np.testing.assert_array_equal(ours, expected[:count])
