@@ -1,7 +1,6 @@
 """PicoDet, assembled from its config."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 
 from paddle import Tensor, nn
 
@@ -13,7 +12,6 @@ from picodet.head import AlignedHead, PicoHead
 from picodet.loss import picodet_loss
 from picodet.neck import CrossStage, PathAggregation, PlainPan, two_separables
 from picodet.priors import BINS, BOX_CHANNELS, boxes_of, priors_of
-from ppcommon.arrays import Weights
 from ppcommon.layers.mobilenet_v3 import MobileNetV3
 from ppcommon.layers.model import Model, Outputs, Targets
 from ppcommon.ops import rows
@@ -80,14 +78,6 @@ class PicoDet(Model):
         return ".norm." not in name or (
             name.startswith(("neck.", "head.alignments.")) and not in_lc_merge
         )
-
-
-def fit_to_weights(config: PicoDetConfig, weights: Weights) -> PicoDetConfig:
-    """MobileNetV3 comes in two layouts; the weights say which."""
-    if not config.backbone.kind.startswith("mobilenet"):
-        return config
-    kind = "mobilenet-v3" if "backbone.blocks.0.expand.weight" in weights else "mobilenet-v3-timm"
-    return replace(config, backbone=replace(config.backbone, kind=kind))  # type: ignore[arg-type]
 
 
 build = PicoDet

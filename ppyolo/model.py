@@ -8,15 +8,12 @@ from ppcommon.layers.mobilenet_v3 import MobileNetV3
 from ppcommon.layers.model import OUTPUTS, Model, Outputs, Targets
 from ppcommon.ops.anchor_decoding import decode_anchors
 from ppcommon.runtime.decoding import Anchors
-from ppyolo.anchors import fit_to_data
 from ppyolo.backbones.darknet import Darknet53
 from ppyolo.backbones.resnet import ResNetVd
 from ppyolo.config import Backbone, YoloConfig
 from ppyolo.head import YoloHead, anchor_rows, channel_meanings, grid_of
 from ppyolo.loss import yolo_loss
 from ppyolo.neck import TopDown
-
-__all__ = ["build", "fit_to_data"]
 
 _IOU_SHARE = 0.4  # of the confidence, as an exponent
 _BACKBONES: dict[str, Callable[[Backbone], nn.Layer]] = {

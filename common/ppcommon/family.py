@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ppcommon.config import Config
 from ppcommon.config_files import changed, read_config, shipped
@@ -15,26 +15,36 @@ if TYPE_CHECKING:
     from ppcommon.arrays import Array, Weights
     from ppcommon.layers.model import Model
 
+C = TypeVar("C", bound=Config)
+
 
 @dataclass(frozen=True)
-class Family:
+class Family(Generic[C]):
+    """A family overrides those `fit_to_` methods in which it has something to fit."""
+
     name: str  # of the package, its command and its folder of configs
     default_model: str
-    config_type: type[Config]
+    config_type: type[C]
 
     def build(self, config: Config, classes: int) -> "Model":
         """A model with random weights."""
         return self._module("model").build(config, classes)
 
-    def fit_to_data(self, config: Config, sizes: "Array", may_change: bool) -> Config:
+    def fit_to_data(self, config: C, sizes: "Array", may_change: bool) -> C:
         """The config for objects of these widths and heights, [n, 2] in input pixels."""
-        fit = getattr(self._module("model"), "fit_to_data", None)
-        return fit(config, sizes, may_change) if fit else config
+        return config
 
-    def fit_to_weights(self, config: Config, weights: "Weights") -> Config:
+    def fit_to_weights(self, config: C, weights: "Weights") -> C:
         """The config for these weights, where one architecture has more than one layout."""
-        fit = getattr(self._module("model"), "fit_to_weights", None)
-        return fit(config, weights) if fit else config
+        return config
+
+    def fit_to_files(self, config: C, weights: Path) -> C:
+        """The config for another project's detector, given what the files beside it state."""
+        return config
+
+    def fit_to_start(self, config: C, start: C) -> C:
+        """The config for fine-tuning a detector that has the config `start`."""
+        return config
 
     def convert(self, arrays: "Weights") -> "Weights":
         """Another project's weights under our names."""
@@ -48,7 +58,7 @@ class Family:
     def models(self) -> list[str]:
         return [name for name, path in shipped().items() if path.parent.name == self.name]
 
-    def config(self, model: PathLike, changes: Mapping[str, Any] | None = None) -> Config:
+    def config(self, model: PathLike, changes: Mapping[str, Any] | None = None) -> C:
         """The config of a shipped model's name, or of a YAML file."""
         path = shipped().get(str(model))
         if path is not None:

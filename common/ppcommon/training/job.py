@@ -20,6 +20,7 @@ from ppcommon.layers.model import Model
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.origin import Origin, digest, unpacked
+from ppcommon.text import printable
 from ppcommon.training.objectives import Objective, Supervised
 from ppcommon.training.settings import TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
@@ -79,7 +80,8 @@ def detection_job(
     if last is None:
         if start := starting_point(weights, family, name, config):
             config = family.fit_to_weights(config, start.weights)
-        sizes = resized_objects(training.samples, config.size)
+            config = config if start.backbone_only else family.fit_to_start(config, start.config)
+        sizes = resized_objects(training.samples, config.size, config.fit)
         config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
 
     digests, parent = Digests(), last or start
@@ -106,7 +108,7 @@ def config_for(family: Family, settings: TrainSettings) -> tuple[str, Config]:
         start = read_checkpoint(Path(str(settings.weights)), family)
         return start.card.model, changed(start.config, settings.config_changes(), "settings")
     model = settings.model or family.default_model
-    return Path(model).stem, family.config(model, settings.config_changes())
+    return printable(Path(model).stem), family.config(model, settings.config_changes())
 
 
 def _chooses_caps(settings: TrainSettings) -> bool:
@@ -128,7 +130,7 @@ def _repeated(validation: Split, seen: set[str], digests: Digests) -> frozenset[
 
 
 def _checked_data(data: PathLike, settings: TrainSettings, config: Config) -> Dataset:
-    found = check(read_dataset(data, settings.images), config.size, _MOST_DECODED)
+    found = check(read_dataset(data, settings.images), config.size, _MOST_DECODED, config.fit)
     announce(found.data)
     for line in found.advice():
         log.warning("%s", line)

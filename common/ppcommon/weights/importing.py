@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import resources
+from pathlib import Path
 
 from ppcommon.arrays import Weights
 from ppcommon.config import Config
@@ -42,7 +43,10 @@ def import_official(
     config: Config,
     classes: Sequence[str] | None = None,
 ) -> Checkpoint:
-    """Without `classes`, a detector with 80 has COCO's, and any other has no names."""
+    """Without `classes`, a detector with 80 has COCO's, and any other has no names.
+
+    If `source` is a file's path, what the files beside it state about the detector holds.
+    """
     weights = converted(arrays, family)
     config = family.fit_to_weights(config, weights)
     count = _class_count(weights, family, config)
@@ -51,6 +55,8 @@ def import_official(
         network.assign_backbone(weights, source)
     else:
         network.assign(weights, source)
+        if Path(source).is_file():
+            config = family.fit_to_files(config, Path(source))
     coco = coco_classes()
     if classes is None:
         classes = list(coco) if count == len(coco) else []

@@ -29,10 +29,10 @@ def starting_point(weights: str, family: Family, model: str, config: Config) -> 
             raise UserError(
                 f"{model} has no {weights} weights. Give --weights FILE or --weights none."
             )
-        path = download_weights(url)
-    elif weights.startswith("timm/") and not path.exists():
+        return import_official(read_arrays(download_weights(url)), url, family, model, config)
+    if weights.startswith("timm/") and not path.exists():
         return import_official(download_from_hub(weights), weights, family, model, config)
-    elif not path.is_file():
+    if not path.is_file():
         raise UserError(
             f"{weights}: no such file. --weights takes official, imagenet, none, timm/NAME or a file."
         )
