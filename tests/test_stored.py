@@ -1,14 +1,28 @@
 """Files that released versions wrote must keep opening. Add to tests/stored; never rewrite it."""
 
+import functools
 import json
+import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors
+from safetensors.numpy import load_file, save_file
 
 import picodet
+import ppyolo
+from ppcommon.errors import UserError
+from ppcommon.runtime.geometry import Geometry
+from ppcommon.runtime.manifest import parse_manifest
+from ppcommon.versions import Versions
+from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
+from scripts.make_shapes import write_shapes
 
 STORED = Path(__file__).parent / "stored"
+STOPPED = STORED / "version-1-stopped.safetensors"
+HELD_OUT = ["train-0002.jpg", "train-0003.jpg"]
 
 
 @pytest.mark.parametrize("name", ["version-1.safetensors", "version-1.onnx"])
@@ -17,3 +31,117 @@ def test_a_stored_model_finds_what_it_did(name):
     found = picodet.load(STORED / name).predict(STORED / "shapes.png")
     assert found.labels.tolist() == [row["label"] for row in expected] != []
     np.testing.assert_allclose(found.boxes, [row["box"] for row in expected], atol=0.5)
+
+
+@pytest.fixture
+def unsplit(tmp_path):
+    """The data of the stored run, which set its second and third pictures aside."""
+    made = write_shapes(tmp_path / "made", train=12, val=1)
+    shutil.copytree(made / "train", tmp_path / "data/pictures")
+    shutil.copy(made / "annotations/train.json", tmp_path / "data/labels.json")
+    return tmp_path / "data"
+
+
+def names_scored(model, data):
+    return [Path(sample.path).name for sample in picodet.load(model).evaluate(data).split.samples]
+
+
+def rewritten(source, target, part, change):
+    with safetensors.safe_open(source, "numpy") as file:
+        metadata = file.metadata()
+    tree = json.loads(metadata[part])
+    metadata[part] = json.dumps(change(tree) or tree)
+    save_file(load_file(source), target, metadata)
+    return target
+
+
+def drop(tree, dotted):
+    *sections, key = dotted.split(".")
+    del functools.reduce(dict.get, sections, tree)[key]
+
+
+def test_a_stopped_run_goes_on_and_is_then_of_todays_version(unsplit, tmp_path):
+    (tmp_path / "run").mkdir()
+    shutil.copy(STOPPED, tmp_path / "run/last.safetensors")
+    run = picodet.train(unsplit, out=tmp_path / "run", resume=True)
+    assert [epoch.number for epoch in run.history] == [1, 2]
+    assert run.history[0].losses["box"] == 0.1744594176610311
+    assert run.history[1].rate == pytest.approx(0.00037893738196301187)
+    assert read_checkpoint(run.last, picodet.FAMILY).card.origin.record == "whole"
+    assert names_scored(run.best, unsplit) == HELD_OUT
+
+
+def test_a_stopped_run_takes_no_setting_from_todays_defaults(unsplit, tmp_path):
+    (tmp_path / "run").mkdir()
+    last = tmp_path / "run/last.safetensors"
+    rewritten(STOPPED, last, "trainer", lambda tree: drop(tree, "settings.seed"))
+    with pytest.raises(UserError, match=r"lacks 'settings\.seed'"):
+        picodet.train(unsplit, out=last.parent, resume=True)
+
+
+@pytest.mark.parametrize("model", [STOPPED, STORED / "version-1-export"], ids=lambda p: p.stem)
+def test_held_out_names_become_digests_that_still_find_the_pictures(model, unsplit):
+    assert names_scored(model, unsplit) == HELD_OUT
+    (unsplit / "pictures").rename(unsplit / "images")
+    assert names_scored(model, unsplit) == HELD_OUT
+    assert "train-0002" not in str(asdict(picodet.load(model).card))
+
+
+def test_a_model_with_no_record_is_not_scored_on_a_lone_train_split(unsplit):
+    (unsplit / "pictures/train-0002.jpg").unlink(), (unsplit / "pictures/train-0003.jpg").unlink()
+    (unsplit / "labels.json").rename(unsplit / "train.json")
+    with pytest.raises(UserError, match=r"may have trained on.*--split train"):
+        picodet.load(STORED / "version-1-export").evaluate(unsplit)
+
+
+def test_ppyolos_config_is_migrated(tmp_path):
+    metadata = json.loads((STORED / "version-1-ppyolo-metadata.json").read_text())
+    save_file({"a": np.zeros(1)}, tmp_path / "m.safetensors", metadata)
+    checkpoint = read_checkpoint(tmp_path / "m.safetensors", ppyolo.FAMILY)
+    assert checkpoint.config.head.anchors[-1] == (264, 266)
+    assert checkpoint.card.geometry == Geometry((320, 320), "stretch", "bicubic")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        ("card", lambda tree: drop(tree, "grow"), "lacks 'grow'"),
+        ("card", lambda tree: drop(tree, "nms.max_detections"), "lacks '.*max_detections'"),
+        ("config", lambda tree: drop(tree, "neck.activation"), "lacks 'neck.activation'"),
+        ("config", lambda tree: tree["head"].update(shared=True), "'head.shared'.*Upgrade"),
+        ("version", lambda tree: 3, "version 3.*Upgrade"),
+    ],
+)
+def test_a_checkpoint_is_never_guessed_at(version, part, change, message, tmp_path):
+    path = STORED / "version-1.safetensors"
+    if version == 2:
+        checkpoint, path = read_checkpoint(path, picodet.FAMILY), tmp_path / "2.safetensors"
+        save_checkpoint(checkpoint, path)
+        again = read_checkpoint(path, picodet.FAMILY)
+        assert (again.card, again.config) == (checkpoint.card, checkpoint.config)
+    with pytest.raises(UserError, match=message):
+        read_checkpoint(rewritten(path, tmp_path / "m.safetensors", part, change), picodet.FAMILY)
+
+
+def test_each_later_migration_runs_in_turn():
+    def renamed(tree):
+        return {"side": tree["size"]}
+
+    versions = Versions("table", [renamed, lambda tree: tree | {"depth": 1}])
+    assert versions.upgraded({"size": 5}, 1, "it") == {"side": 5, "depth": 1}
+    assert versions.upgraded({"side": 5, "depth": 2}, 3, "it") == {"side": 5, "depth": 2}
+    for version in (None, 0, "x", 1.5, True):
+        with pytest.raises(UserError, match="states no version"):
+            versions.upgraded({}, version, "it")
+
+
+def stored_manifest():
+    return json.loads((STORED / "version-1-export/model.onnx.json").read_text())
+
+
+def test_a_manifest_that_says_letterbox_is_letterboxed():
+    tree = stored_manifest()
+    tree["input"]["resize"] = "letterbox, bilinear"
+    card = parse_manifest(json.dumps(tree), "it").card
+    assert card.geometry == Geometry((64, 64), "letterbox", "bilinear")

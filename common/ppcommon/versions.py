@@ -5,7 +5,7 @@ spells out the values that it adds, and never takes them from a dataclass, whose
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, TypeVar
 
 import msgspec
@@ -54,7 +54,7 @@ def exactly(tree: Any, kind: type[T], source: object) -> T:
         value = msgspec.convert(tree, kind)
     except msgspec.ValidationError as error:
         raise UserError(f"{source} is damaged: {str(error).replace('$.', '')}") from None
-    stored, wanted = _keys(tree), _keys(msgspec.to_builtins(value))
+    stored, wanted = _keys(tree), _keys(value)
     if missing := wanted - stored:
         raise UserError(f"{source} is damaged: it lacks '{min(missing)}'.")
     if unknown := stored - wanted:
@@ -65,6 +65,11 @@ def exactly(tree: Any, kind: type[T], source: object) -> T:
 
 
 def _keys(tree: Any, prefix: str = "") -> set[str]:
+    """Dotted. msgspec's own tree of a dataclass would leave out the fields that took defaults."""
+    if is_dataclass(tree):
+        tree = {each.name: getattr(tree, each.name) for each in fields(tree)}
+    elif isinstance(tree, msgspec.Struct):
+        tree = msgspec.to_builtins(tree)
     if isinstance(tree, dict):
         own = {f"{prefix}{key}" for key in tree}
         return own.union(*(_keys(value, f"{prefix}{key}.") for key, value in tree.items()))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ppcommon.data.dataset import Sample
+from ppcommon.progress import bar
 from ppcommon.runtime.origin import digest
 from ppcommon.threads import cores, map_ahead
 
@@ -21,8 +22,10 @@ class Digests:
     def of(self, samples: Sequence[Sample]) -> list[str]:
         new = list({sample.path for sample in samples} - self._by_path.keys())
         chunks = (new[start : start + _CHUNK] for start in range(0, len(new), _CHUNK))
-        for found in map_ahead(_read, chunks, cores(), 2 * cores()):
-            self._by_path.update(found)
+        with bar("identifying", len(new), unit="picture", delay=1) as progress:
+            for found in map_ahead(_read, chunks, cores(), 2 * cores()):
+                self._by_path.update(found)
+                progress.update(len(found))
         return [self._by_path[sample.path] for sample in samples]
 
 

@@ -9,6 +9,7 @@ from ppcommon.data.dataset import Dataset, Split
 from ppcommon.data.digests import Digests
 from ppcommon.data.unseen import held_out, unseen_part
 from ppcommon.errors import UserError
+from ppcommon.files import PathLike
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.media.sources import expand
@@ -45,7 +46,9 @@ def evaluation_split(data: Dataset, name: str | None, card: Card) -> Split:
     return unseen_part(data, split, card)
 
 
-def calibration_and_test(data: Dataset, folder: str | None, card: Card) -> tuple[list[str], Split]:
+def calibration_and_test(
+    data: Dataset, folder: PathLike | None, card: Card
+) -> tuple[list[str], Split]:
     """Pictures to calibrate on, and a split without them. They come from `folder`, else the
     training split, else a third of the only split there is."""
     test = evaluation_split(data, None, card)

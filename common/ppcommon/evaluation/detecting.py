@@ -16,7 +16,7 @@ Found = Array
 
 
 def most_objects(samples: Sequence[Sample]) -> int:
-    return max((np.count_nonzero(~sample.objects["crowd"]) for sample in samples), default=0)
+    return max((int((~sample.objects["crowd"]).sum()) for sample in samples), default=0)
 
 
 def for_scoring(card: Card, split: Split) -> Card:

@@ -7,8 +7,9 @@ import cv2
 import jinja2
 import numpy as np
 
-from ppcommon.evaluation.scoring import Evaluation
+from ppcommon.evaluation.scoring import Evaluation, numbered
 from ppcommon.files import atomic
+from ppcommon.progress import log
 from ppcommon.runtime.media.drawing import class_colour, draw_boxes, fit
 from ppcommon.runtime.media.pictures import read_picture
 
@@ -37,6 +38,9 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
             (picture, _side_by_side(evaluation, picture["index"])) for picture in figures["worst"]
         ],
     )
+    for picture in figures["worst"]:
+        if picture["source"] == numbered(picture["index"]):
+            log.info("%s is %s", picture["source"], evaluation.split.samples[picture["index"]].path)
     with atomic(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
 

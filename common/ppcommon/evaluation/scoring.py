@@ -15,8 +15,14 @@ from ppcommon.evaluation.coco_metrics import Judge, coco_metrics, xywh
 from ppcommon.evaluation.detecting import Found, in_classes_of
 from ppcommon.evaluation.matching import Matches, confusions, counted, match
 from ppcommon.runtime.card import Card
+from ppcommon.text import printable
 
 _WORST = 12
+
+
+def numbered(index: int) -> str:
+    """What a picture is called where its name must not appear."""
+    return f"picture {index + 1}"
 
 
 @dataclass(frozen=True)
@@ -122,7 +128,7 @@ class Evaluation:
         """
         sample = self.split.samples[index]
         if self.split.name == HELD_OUT or held_out([sample], self.card.origin, Digests()):
-            return f"picture {index + 1}"
+            return numbered(index)
         parts = Path(sample.path).parts
         namesakes = [
             Path(other.path).parts
@@ -132,7 +138,7 @@ class Evaluation:
         length = 1
         while length < len(parts) - 1 and any(p[-length:] == parts[-length:] for p in namesakes):
             length += 1
-        return "/".join(parts[-length:])
+        return printable("/".join(parts[-length:]))
 
     def precision_curves(self) -> dict[str, list[float]]:
         """For each class with objects, precision at recall 0, 0.01, …, 1."""

@@ -75,8 +75,7 @@ def _set_up(
     plan, classes = plan_for(job, settings, devices), job.card.classes
     shape = job.outline() | {"total batch": plan.total_batch}
     if last:
-        stored = last.trainer_state["shape"]  # of version 1, it lacks the content and the labels
-        refuse_changes(stored, {key: shape.get(key) for key in stored}, folder.path)
+        refuse_changes(last.trainer_state["shape"], shape, folder.path)
 
     paddle.seed(settings.seed)
     model, averaged = (job.build(job.config, len(classes)) for _ in range(2))

@@ -1,5 +1,6 @@
 """A checkpoint is one safetensors file. Its metadata says everything else about the model."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,7 +44,8 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         "config": checkpoint.config,
         "trainer": checkpoint.trainer_state,
     }
-    metadata = {key: msgspec.json.encode(value).decode() for key, value in parts.items()}
+    # Unlike msgspec, json keeps a path that is not UTF-8, as a run's settings may have.
+    metadata = {key: json.dumps(msgspec.to_builtins(value)) for key, value in parts.items()}
     arrays = checkpoint.weights | {_TRAINER + k: v for k, v in checkpoint.trainer_arrays.items()}
     with atomic(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
@@ -57,7 +59,7 @@ def read_checkpoint(path: Path, family: Family, *, with_trainer: bool = False) -
             card, config, state = _described(file.metadata() or {}, path, family)
             names = [name for name in file.keys() if with_trainer or not name.startswith(_TRAINER)]  # noqa: SIM118
             arrays = {name: file.get_tensor(name) for name in names}
-    except (safetensors.SafetensorError, msgspec.DecodeError, KeyError, RecursionError) as error:
+    except (safetensors.SafetensorError, ValueError, KeyError, RecursionError) as error:
         raise UserError(f"{path} is damaged or cut short: {error}") from None
     weights = {name: array for name, array in arrays.items() if not name.startswith(_TRAINER)}
     trainer = {name.removeprefix(_TRAINER): arrays[name] for name in arrays.keys() - weights.keys()}
@@ -68,7 +70,7 @@ def _described(metadata: dict[str, str], path: Path, family: Family) -> tuple[Ca
     if "card" not in metadata:
         raise UserError(f"{path} is a safetensors file, but not a checkpoint of ours.")
     version = CHECKPOINTS.check(metadata.get("version"), path)
-    stored = {k: msgspec.json.decode(v, type=dict) for k, v in metadata.items() if k in _PARTS}
+    stored = {k: msgspec.convert(json.loads(v), dict) for k, v in metadata.items() if k in _PARTS}
     parts = CHECKPOINTS.upgraded(stored, version, path)
     card = exactly(parts["card"] | {"origin": parts["origin"]}, Card, path)
     family.claim(card.family, path)

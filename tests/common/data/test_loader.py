@@ -116,3 +116,33 @@ def test_the_cache_counts_a_large_photo_at_its_decoded_size(tmp_path):
     list(loader.epoch(0))
     (tmp_path / "big.jpg").unlink()
     assert len(list(loader.epoch(1))) == 1
+
+
+@pytest.mark.parametrize(("flip", "lefts"), [(False, {40}), (True, {40, 140})])
+def test_pictures_are_mirrored_only_if_the_recipe_says_so(flip, lefts):
+    source, augment = marked((200, 300), (40, 60, 160, 140), 0, 1), Augment(crop=0, flip=flip)
+    examples = [
+        augmented([source], Geometry((200, 300)), 0, augment, np.random.default_rng(seed))
+        for seed in range(12)
+    ]
+    assert {example.boxes[0, 0] for example in examples} == lefts
+
+
+def test_a_letterboxed_batch_shows_what_prediction_does(few_shapes):
+    sample = read_dataset(few_shapes).training().samples[0]
+    plain = Augment(distort=False, crop=0, flip=False, size_range=(0, 0))
+    batch = next(Loader([sample], plain, (192, 128), 1, fit="letterbox").epoch(0))
+    view = Geometry((192, 128), "letterbox").view(sample.size)
+    expected = view.pixels(cv2.imread(sample.path))[:, :, ::-1]
+    assert np.abs(batch.images[0] - expected.astype(int)).mean() < 2  # training varies the filter
+    assert (batch.images[0, :42] == 114).all()
+    np.testing.assert_allclose(batch.boxes[0], view.to_input(sample.objects["box"]), atol=1e-3)
+
+
+def test_a_seed_gives_the_batches_that_it_gave_in_the_first_release(few_shapes):
+    batches = Loader(read_dataset(few_shapes).training().samples, EVERYTHING, (96, 128), 3).epoch(1)
+    expected = ((160, 192), 4097.348, 94.2), ((64, 64), 1376.332, 81.4), ((64, 96), 2219.093, 102.2)
+    for batch, (size, boxes, pixels) in zip(batches, expected, strict=True):
+        assert batch.images.shape[1:3] == size
+        assert batch.boxes.sum(dtype=float) == pytest.approx(boxes, abs=0.01)
+        assert batch.images.mean() == pytest.approx(pixels, abs=0.5)

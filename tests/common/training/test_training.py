@@ -1,10 +1,13 @@
 import csv
 import errno
+import json
 import os
 import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +19,13 @@ import ppyolo
 from ppcommon.data import loader
 from ppcommon.data.reading import read_dataset
 from ppcommon.errors import UserError
+from ppcommon.training import run as run_module
+from ppcommon.training.job import detection_job
 from ppcommon.training.run_folder import RunFolder
+from ppcommon.training.settings import TrainSettings
 from ppcommon.training.trainer import Trainer
-from tests.samples import QUICK, QUICK_WORDS, SMALL, save_text
+from tests.blobs import grid
+from tests.samples import QUICK, QUICK_WORDS, SMALL, save_picture, save_text, voc_text
 
 
 def assert_same_weights(a, b):
@@ -169,3 +176,67 @@ def test_without_a_split_eval_uses_the_pictures_that_training_set_aside(few_shap
     expected = read_dataset(moved).hold_out(0)[1].samples
     assert [s.path for s in detector.evaluate(moved).split.samples] == [s.path for s in expected]
     assert len(detector.evaluate(moved, split="all").split.samples) == 8
+
+
+def test_a_callback_stops_a_run_evaluated_saved_and_resumable(few_shapes, tmp_path, monkeypatch):
+    plan_for = run_module.plan_for
+    monkeypatch.setattr(run_module, "plan_for", lambda *a: replace(plan_for(*a), evaluate_every=3))
+    options, seen = QUICK | {"epochs": 3}, []
+    job = partial(detection_job, picodet.FAMILY, few_shapes)
+
+    def train(out, callbacks=(), **more):
+        given = options | {"out": tmp_path / out} | more
+        return run_module.train(picodet.FAMILY, job, given, callbacks=callbacks)
+
+    stopped = train("a", [lambda epoch: epoch.number == 2, seen.append, lambda _: 5])
+    assert [(epoch.number, epoch.ap) for epoch in seen] == [(1, None), (2, None)]
+    assert len(stopped.history) == 2 and stopped.history[-1].ap is not None
+    assert stopped.best.exists()
+    assert_same_weights(train("a", resume=True).last, train("whole").last)
+
+
+def test_a_run_resumes_on_moved_data_but_not_on_changed_data(few_shapes, tmp_path):
+    data = shutil.copytree(few_shapes, tmp_path / "data")
+    picodet.train(data, out=tmp_path / "run", minutes=1e-5, **QUICK)
+
+    def other_picture(copy):
+        shutil.copy(copy / "train/train-0002.jpg", copy / "train/train-0001.jpg")
+
+    def other_label(copy):
+        content = json.loads((copy / "annotations/val.json").read_text())
+        content["annotations"][0]["bbox"][2] -= 1
+        save_text(copy / "annotations/val.json", json.dumps(content))
+
+    for change, what in (
+        (other_picture, "training pictures' content"),
+        (other_label, "validation labels"),
+        (lambda copy: (copy / "train/train-0001.jpg").unlink(), "training pictures"),
+    ):
+        change(copy := shutil.copytree(data, tmp_path / what))
+        with pytest.raises(UserError, match=f"its {what} changed"):
+            picodet.train(copy, out=tmp_path / "run", resume=True)
+    moved = data.rename(tmp_path / "moved")
+    assert len(picodet.train(moved, out=tmp_path / "run", resume=True).history) == 2
+
+
+def job_for(data, **changes):
+    return detection_job(picodet.FAMILY, data, TrainSettings(weights="none", set=changes), None)
+
+
+def test_stored_caps_follow_the_data_unless_they_were_chosen(tmp_path):
+    for name, count in (("train/a", 30), ("train/b", 1), ("val/c", 1)):
+        save_picture(tmp_path / f"{name}.png", (240, 240))
+        objects = [("blob", box) for box in grid(count, 8, 5)[1]]
+        save_text(tmp_path / f"{name}.xml", voc_text(objects, (240, 240)))
+    nms = job_for(tmp_path).card.nms
+    assert (nms.max_detections, nms.candidates_per_class) == (1400, 14000)
+    for cap in (100, 40):
+        card = job_for(tmp_path, **{"nms.max_detections": cap}).card
+        assert (card.nms.max_detections, card.caps_follow_data) == (cap, False)
+
+
+def test_a_validation_picture_that_is_also_trained_on_is_not_scored(few_shapes, tmp_path):
+    data = shutil.copytree(few_shapes, tmp_path / "data")
+    shutil.copy(data / "train/train-0001.jpg", data / "val/val-0002.jpg")
+    scored = [Path(sample.path).stem for sample in job_for(data).scored().samples]
+    assert scored == ["val-0001", "val-0003"]
