@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import paddle
 from paddle import Tensor, nn
 from paddle.nn.initializer import Assign, Normal
 
@@ -70,17 +69,8 @@ class AlignedHead(PicoHead):
 
 
 class ToOneChannel(ConvBN):
-    """Run as a depthwise convolution and a sum: a matrix product with one column idles every CPU."""
-
     def __init__(self, inputs: int, kernel: int, activation: Activation) -> None:
         super().__init__(inputs, 1, kernel, activation)
 
     def forward(self, x: Tensor) -> Tensor:
-        _, channels, kernel, _ = self.weight.shape
-        each = maps.conv(x, self.weight.reshape([channels, 1, kernel, kernel]))
-        return maps.conv(
-            each,
-            paddle.ones([1, channels, 1, 1]),
-            norm=self.norm.state(),
-            activation=self.activation,
-        )
+        return maps.conv_to_one(x, self.weight, norm=self.norm.state(), activation=self.activation)

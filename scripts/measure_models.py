@@ -4,7 +4,7 @@ from pathlib import Path
 
 import picodet
 import ppyolo
-from ppcommon.export.cost import cost_of
+from ppcommon.graph.passes.cost import cost_of
 
 if __name__ == "__main__":
     lines = []

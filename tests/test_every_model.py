@@ -8,7 +8,7 @@ import picodet
 import ppyolo
 from ppcommon.api.detector import Detector
 from ppcommon.config_files import shipped, shipped_costs
-from ppcommon.export.cost import cost_of
+from ppcommon.graph.passes.cost import cost_of
 from ppcommon.layers.model import Targets
 from ppcommon.layers.network import PaddleNetwork
 from ppcommon.runtime.card import Card

@@ -73,7 +73,13 @@ class Stages:
         model = job.build(job.config, len(job.card.classes))
         start_from(model, job.card.classes, start, job.weights)
         batch = min(8, plan_for(job, self.settings, self.devices).batch)
-        loader = Loader(job.training.samples, job.config.finetune.augment, job.config.size, batch)
+        loader = Loader(
+            job.training.samples,
+            job.config.finetune.augment,
+            job.config.size,
+            batch,
+            fit=job.config.fit,
+        )
         largest = self.layout.build(self.layout.space.largest)
         weights = widened(model, largest, islice(loader.epoch(0), _IMPORTANCE_BATCHES))
         return Checkpoint(job.card, largest.config, weights)

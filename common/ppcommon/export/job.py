@@ -6,10 +6,15 @@ from pathlib import Path
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import evaluation_split
 from ppcommon.errors import UserError
+from ppcommon.evaluation.detecting import most_objects
 from ppcommon.evaluation.job import evaluate_split
+from ppcommon.export.int8.job import export_int8
 from ppcommon.export.options import ExportOptions
-from ppcommon.export.staging import staged, writer_for
-from ppcommon.files import PathLike, fresh_folder
+from ppcommon.export.publishing import check_place, fingerprint
+from ppcommon.export.staging import staged
+from ppcommon.export.targets import target_for
+from ppcommon.export.tracing import graph_for
+from ppcommon.files import PathLike, output_folder
 from ppcommon.layers.model import Model
 from ppcommon.progress import log
 from ppcommon.runtime.pipeline import Pipeline
@@ -26,29 +31,32 @@ def export(
     options: ExportOptions,
     threads: int,
 ) -> Path:
-    from ppcommon.export.recorder import record
-
-    writer_for(format_name, options)  # refuses before any work is done
-    dataset = None if data is None else read_dataset(data, options.images)
+    target = target_for(format_name, options)
     card = replace(source.card, threshold=options.threshold or source.card.threshold)
-    graph = record(model, card.size, options.batch or None, card.nms if options.nms else None)
-    source = replace(source, card=card)
-    folder = fresh_folder(Path("runs/export")) if out is None else Path(out)
-    if options.precision == "int8":
-        from ppcommon.export.int8.job import export_int8
-
-        return export_int8(source, graph, format_name, options, dataset, folder, threads)
-
-    with staged(graph, source, format_name, options, folder) as written:
-        log.info("The export's outputs on %s match the checkpoint's.", written.network.runtime)
+    identity = fingerprint(model.arrays(), card)
+    with output_folder(out, "export") as folder:
+        check_place(folder, target.format, identity)
+        dataset = None if data is None else read_dataset(data, options.images)
         if dataset is not None:
-            split = evaluation_split(dataset, None, card)
-            before, after = (
-                evaluate_split(source, split, threads).ap,
-                evaluate_split(written.pipeline, split, threads).ap,
-            )
-            figures = f"AP is {100 * after:.2f}, and the checkpoint's {100 * before:.2f}"
-            if after < before - _AP_TOLERANCE:
-                raise UserError(f"The export was not written: its {figures}.")
-            log.info("Its %s.", figures)
-        return written.publish()
+            samples = [sample for split in dataset.splits.values() for sample in split.samples]
+            card = card.with_room_for(most_objects(samples))
+        source = replace(source, card=card)
+        if target.int8:
+            return export_int8(model, source, target, options, dataset, folder, threads)
+
+        graph = graph_for(model, card, target, options)
+        with staged(graph, source, target, options, folder) as written:
+            log.info("The export's outputs on %s match the checkpoint's.", written.network.runtime)
+            if dataset is not None:
+                split = evaluation_split(dataset, None, card)
+                _hold_ap(
+                    *(evaluate_split(p, split, threads).ap for p in (source, written.pipeline))
+                )
+            return written.publish(identity)
+
+
+def _hold_ap(before: float, after: float) -> None:
+    figures = f"AP is {100 * after:.2f}, and the checkpoint's {100 * before:.2f}"
+    if after < before - _AP_TOLERANCE:
+        raise UserError(f"The export was not written: its {figures}.")
+    log.info("Its %s.", figures)

@@ -1,18 +1,18 @@
 """Writing an export: into a scratch folder first, and into place only once it is verified."""
 
-import importlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
 
-from ppcommon.errors import UserError, require, suggestion
-from ppcommon.export.graph import Graph
+from ppcommon.errors import UserError
 from ppcommon.export.options import ExportOptions
+from ppcommon.export.publishing import publish
+from ppcommon.export.targets import Target
 from ppcommon.export.verify import Reference
-from ppcommon.files import mark_as_output, write_json
+from ppcommon.files import write_json
+from ppcommon.graph.graph import Graph
 from ppcommon.runtime.exports import FORMATS, ExportedNetwork, manifest_path, open_export
 from ppcommon.runtime.manifest import File, Input, Manifest
 from ppcommon.runtime.pipeline import Pipeline
@@ -32,44 +32,27 @@ class Staged:
         manifest = self.network.manifest
         return Pipeline(manifest.card, self.network, manifest.nms_inside)
 
-    def publish(self) -> Path:
-        mark_as_output(self.folder)
-        manifest = manifest_path(self.path)
-        for file in sorted(self.path.parent.iterdir(), key=lambda file: file == manifest):
-            file.replace(self.folder / file.name)
-        return self.folder / self.path.name
-
-
-def writer_for(name: str, options: ExportOptions) -> ModuleType:
-    if name not in FORMATS:
-        raise UserError(f"There is no export format '{name}'. {suggestion(name, FORMATS)}")
-    require("export", "onnx")
-    writer = importlib.import_module(f"ppcommon.export.formats.{name}")
-    if options.precision not in writer.PRECISIONS:
-        raise UserError(
-            f"{name} exports come in {' or '.join(writer.PRECISIONS)}, not {options.precision}."
-        )
-    if (options.batch != 1 and not writer.ANY_BATCH) or (options.nms and not writer.HAS_NMS):
-        raise UserError(f"{name} has neither batches nor our NMS. Leave out --batch and --nms.")
-    return writer
+    def publish(self, model: str) -> Path:
+        """`model` is the fingerprint of what was exported."""
+        return publish(self.path, self.folder, self.network.manifest.format, model)
 
 
 @contextmanager
 def staged(
-    graph: Graph, source: Pipeline, format_name: str, options: ExportOptions, folder: Path
+    graph: Graph, source: Pipeline, target: Target, options: ExportOptions, folder: Path
 ) -> Iterator[Staged]:
-    """Write `graph`, run the file, and compare it with `source`."""
-    writer, kind = writer_for(format_name, options), FORMATS[format_name]
-    reference = Reference.of(source, options)
+    """Write `graph`, which `target` has lowered, run the file, and compare it with `source`."""
+    kind, reference = FORMATS[target.format], Reference.of(source, options)
     manifest = Manifest(
-        format_name,
-        options.precision,
-        writer.converter(),
-        options.arch if format_name == "lite" else "any processor",
+        target.format,
+        target.precision,
+        target.converter(),
+        options.arch if target.for_one_arch else "any processor",
         source.card,
         Input(kind.layout, kind.type, options.batch),
         options.nms,
         reference.self_tests[0],
+        decoding=graph.decoding,
     )
     folder.parent.mkdir(parents=True, exist_ok=True)
     # On the same file system as its destination, so that publishing is a rename.
@@ -77,9 +60,9 @@ def staged(
         prefix=".export-", dir=folder if folder.is_dir() else folder.parent
     ) as scratch:
         path = Path(scratch) / f"model{kind.suffix}"
-        writer.write(graph, manifest, path)
+        target.write(graph, manifest, path)
         files = {"".join(file.suffixes): File.of(file) for file in sorted(path.parent.iterdir())}
-        write_json(manifest_path(path), replace(manifest, files=files))
+        write_json(manifest_path(path), replace(manifest, files=files).as_tree())
         try:
             network = open_export(path, cores())
         except UserError as error:

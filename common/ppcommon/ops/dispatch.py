@@ -1,8 +1,8 @@
 """Chooses who runs an op, so that model code never has to.
 
 An op's own body is written on Paddle's stock ops. That is its definition, and what a GPU runs.
-A float32 or uint8 CPU tensor takes the op's fused form if it has one. A symbol of the export
-graph takes its recorder's method of the same name.
+A float32 or uint8 CPU tensor takes the op's fused form if it has one. Anything else is being
+traced, and records the op in a graph.
 """
 
 from collections.abc import Callable, Iterator
@@ -37,12 +37,16 @@ def op(fused: Callable[..., Any] | None = None) -> Callable[[Callable[P, R]], Ca
         @wraps(stock)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             first: Any = args[0][0] if isinstance(args[0], list) else args[0]
-            chosen: Callable[..., Any] = stock
             if not isinstance(first, paddle.Tensor):
-                chosen = getattr(first.recorder, stock.__name__, stock)
-            elif fused and first.place.is_cpu_place() and first.dtype in _FUSED_TYPES:
-                chosen = fused if _fusing.get() else stock
-            return chosen(*args, **kwargs)
+                return first.record(run, *args, **kwargs)
+            if (
+                fused
+                and first.place.is_cpu_place()
+                and first.dtype in _FUSED_TYPES
+                and _fusing.get()
+            ):
+                return fused(*args, **kwargs)
+            return stock(*args, **kwargs)
 
         return run
 

@@ -34,6 +34,14 @@ def conv(
     return activate(x, activation) if norm is None else batch_norm(x, norm, activation)
 
 
+@op()
+def conv_to_one(x: Tensor, weight: Tensor, *, norm: Norm, activation: Activation) -> Tensor:
+    """`conv` with one output, as a depthwise one and a sum: a product with one column idles a CPU."""
+    _, channels, kernel, _ = weight.shape
+    each = conv(x, weight.reshape([channels, 1, kernel, kernel]))
+    return conv(each, paddle.ones([1, channels, 1, 1]), norm=norm, activation=activation)
+
+
 @op(convolution.batch_norm)
 def batch_norm(x: Tensor, norm: Norm, activation: Activation = LINEAR) -> Tensor:
     state = (norm.mean, norm.variance, norm.weight, norm.bias)
@@ -50,13 +58,15 @@ def batch_norm(x: Tensor, norm: Norm, activation: Activation = LINEAR) -> Tensor
 @op()
 def activate(x: Tensor, activation: Activation) -> Tensor:
     match activation.kind:
+        case "linear":
+            return x
         case "relu":
             return F.relu(x)
         case "leaky":
             return F.leaky_relu(x, activation.slope)
         case "hswish":
             return F.hardswish(x)
-    return x
+    raise ValueError(f"There is no activation '{activation.kind}'.")
 
 
 @op(convolution.add)

@@ -59,6 +59,11 @@ class Anchors(msgspec.Struct, frozen=True, tag="anchors", tag_field="kind"):
 Decoding = Bins | Anchors
 
 
+def level_name(index: int) -> str:
+    """Of the output that holds a level's map."""
+    return f"level_{index}"
+
+
 def decode(decoding: Decoding, maps: Sequence[Array]) -> tuple[Array, Array]:
     """Boxes [N, P, 4] in the input's pixels, and scores [N, P, K]."""
     levels = []

@@ -15,9 +15,10 @@ import numpy as np
 
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError, require, suggestion
-from ppcommon.files import atomic, cache_folder
+from ppcommon.files import atomic_in_cache, cache_folder
 from ppcommon.progress import log
 from ppcommon.runtime.backends import Session
+from ppcommon.runtime.decoding import decode
 from ppcommon.runtime.gpu import keep_float32_exact
 from ppcommon.runtime.manifest import File, Manifest, parse_manifest
 from ppcommon.runtime.self_test import pattern
@@ -62,9 +63,11 @@ class ExportedNetwork:
             return self._as_priors(
                 [rows for part in parts for rows in _by_picture(part, batch)][: len(pixels)]
             )
-        boxes, scores = (
-            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        outputs = (
+            parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
         )
+        decoding = self.manifest.decoding
+        boxes, scores = decode(decoding, outputs) if decoding else outputs
         return boxes[: len(pixels)], scores[: len(pixels)]
 
     def _run(self, pixels: Array, batch: int) -> list[Array]:
@@ -112,13 +115,23 @@ def manifest_path(path: Path) -> Path:
 def read_manifest(path: Path) -> Manifest:
     """The manifest, once it is sure to belong to these files: native runtimes crash on others."""
     beside = manifest_path(path)
-    if path.suffix == ".onnx" and not beside.is_file():
-        return parse_manifest(_backend("onnxruntime").embedded_manifest(path), path)
-    if not beside.is_file():
+    if beside.is_file():
+        manifest = parse_manifest(read_text(beside, 2**26), beside)
+    elif path.suffix == FORMATS["onnx"].suffix:
+        manifest = parse_manifest(_backend("onnxruntime").embedded_manifest(path), path)
+    else:
         raise UserError(
             f"{beside} is missing. Only models written by `export` can be run, with all their files."
         )
-    manifest = parse_manifest(read_text(beside, 2**26), beside)
+    kind, stated = (
+        FORMATS.get(manifest.format),
+        (path.suffix, manifest.input.layout, manifest.input.type),
+    )
+    if kind is None or (kind.suffix, kind.layout, kind.type) != stated:
+        raise UserError(
+            f"{path}'s manifest describes a {manifest.format} export that takes {manifest.input.type} "
+            f"{manifest.input.layout}, which is not how such a file is run."
+        )
     for suffixes, expected in manifest.files.items():
         file = path.with_name(path.stem + suffixes)
         if not file.is_file() or File.of(file) != expected:
@@ -130,8 +143,9 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def open_export(
-    path: Path, threads: int, gpu: bool = False, runtime: str | None = None
+    path: Path, threads: int | None, gpu: bool = False, runtime: str | None = None
 ) -> ExportedNetwork:
+    """Without `threads`, each runtime makes its own choice."""
     manifest = read_manifest(path)
     if gpu:
         keep_float32_exact()
@@ -163,7 +177,7 @@ def open_export(
     fastest = _fastest(passed)
     with (
         contextlib.suppress(OSError),
-        atomic(memory) as scratch,
+        atomic_in_cache(memory) as scratch,
     ):  # a device's home may be read-only
         scratch.write_text(fastest.runtime)
     return fastest

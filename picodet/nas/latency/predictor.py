@@ -12,7 +12,9 @@ from picodet.nas.space import Child
 from picodet.nas.supernet.layout import Layout
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError
-from ppcommon.export.symbol import padded
+from ppcommon.graph.passes.padding import padded
+
+_BLOCK = 8  # channels that the runtimes' kernels take at a time
 
 
 class LatencyPredictor:
@@ -40,7 +42,7 @@ class LatencyPredictor:
         """Layers; then dense and depthwise multiply-adds and outputs, in the backbone and after it."""
         work, layers = np.zeros((2, 3)), 0
         for name, (outputs, inputs, kernel, _), pixels in self.layout.convolutions(child):
-            part, values = work[int(name.startswith("backbone."))], padded(outputs) * pixels
+            part, values = work[int(name.startswith("backbone."))], padded(outputs, _BLOCK) * pixels
             part[int(inputs == 1)] += values * inputs * kernel**2
             part[2] += values
             layers += 1

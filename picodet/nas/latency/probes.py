@@ -7,15 +7,17 @@ import numpy as np
 from scipy.stats import qmc
 
 from picodet.family import FAMILY
-from picodet.nas.latency.table import INDEX, Probe
+from picodet.nas.latency.table import INDEX, PROBE_INDEX, Probe
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Child, Space
 from picodet.nas.supernet.layout import Layout
 from ppcommon.data.reading import read_dataset
 from ppcommon.export.options import ExportOptions
-from ppcommon.export.recorder import record
+from ppcommon.export.publishing import fingerprint
 from ppcommon.export.staging import staged
-from ppcommon.files import PathLike, write_json
+from ppcommon.export.targets import target_for
+from ppcommon.export.tracing import graph_for
+from ppcommon.files import PathLike
 from ppcommon.layers.network import PaddleNetwork
 from ppcommon.progress import bar
 from ppcommon.runtime.card import Card
@@ -48,13 +50,14 @@ def write_probes(
 ) -> None:
     """Their weights are random: time does not depend on them."""
     probes, options = [], ExportOptions(precision)  # type: ignore[arg-type]
+    target = target_for(format_name, options)
     classes = tuple(map(str, range(layout.classes)))
     for number, child in enumerate(bar("exporting", None, iterable=children, unit="model"), 1):
         model = layout.build(child)
-        graph = record(model, child.size)
         card = Card(FAMILY.name, "probe", classes, child.size, layout.space.base.nms)
         pipeline = Pipeline(card, PaddleNetwork(model, 1))
-        with staged(graph, pipeline, format_name, options, folder / str(number)) as written:
-            written.publish()
+        graph = graph_for(model, card, target, options)
+        with staged(graph, pipeline, target, options, folder / str(number)) as written:
+            written.publish(fingerprint(model.arrays(), card))
         probes.append(Probe(str(number), child, layout.flops(child), predict and predict(child)))
-    write_json(folder / INDEX, probes)
+    PROBE_INDEX.write(folder / INDEX, probes)

@@ -3,7 +3,7 @@
 from paddle import Tensor
 
 from picodet.nas.supernet.slim import elastic_layers
-from picodet.nas.supernet.wiring import Wiring
+from ppcommon.graph.passes.channel_groups import Wiring
 from ppcommon.layers.conv import BiasedConv, ConvBN
 from ppcommon.ops import maps
 from ppcommon.ops.activation import LINEAR

@@ -14,7 +14,8 @@ import paddle
 from picodet.backbones.esnet import STAGE_DEPTHS
 from picodet.model import PicoDet
 from picodet.nas.space import RATIOS, Child, Space
-from picodet.nas.supernet.wiring import trace
+from ppcommon.graph.passes.channel_groups import wiring_of
+from ppcommon.graph.tracer import trace
 
 Shapes = dict[str, list[int]]
 _BLOCKS = [
@@ -33,7 +34,7 @@ class Convolution(NamedTuple):
 class Layout:
     def __init__(self, space: Space, classes: int) -> None:
         self.space, self.classes = space, classes
-        self.wiring = trace(self.build(space.largest))
+        self.wiring = wiring_of(trace(self.build(space.largest), space.largest.size, decoded=False))
         self._shapes_of = cache(self._read_shapes)
 
     def build(self, child: Child) -> PicoDet:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from picodet.nas.space import Child
 from picodet.nas.supernet.network import Supernet
 from ppcommon.arrays import Size
+from ppcommon.config import Fit
 from ppcommon.data.loader import Batch
+from ppcommon.runtime.geometry import Geometry
 from ppcommon.training.objectives import Objective, Pass, Step
 
 RANDOM_CHILDREN = 6
@@ -34,19 +35,18 @@ class Sandwich(Objective):
 
     def _of_child(self, child: Child, batch: Batch, step: Step) -> Iterator[Pass]:
         self.supernet.select(child)
-        smaller = shrunk(batch, self.supernet.layout.space.largest.size, child.size)
+        space = self.supernet.layout.space
+        smaller = shrunk(batch, space.largest.size, child.size, space.base.fit)
         for losses, share in self.inner.passes(smaller, step):
             yield Pass(losses, share / (2 + RANDOM_CHILDREN))
 
 
-def shrunk(batch: Batch, full: Size, size: Size) -> Batch:
+def shrunk(batch: Batch, full: Size, size: Size, fit: Fit = "stretch") -> Batch:
     """A batch that was drawn for the size `full`, as it would be for `size`."""
     drawn = np.array(batch.images.shape[1:3])
     wanted = np.maximum(drawn + size - full, np.minimum(drawn, 64))
     if (wanted == drawn).all():
         return batch
-    images = [
-        cv2.resize(image, wanted[::-1], interpolation=cv2.INTER_CUBIC) for image in batch.images
-    ]
-    scale = np.tile((wanted / drawn)[::-1], 2).astype(np.float32)
-    return batch._replace(images=np.stack(images), boxes=batch.boxes * scale)
+    view = Geometry((int(wanted[0]), int(wanted[1])), fit).view(batch.images.shape[1:3])
+    images = np.stack([view.pixels(image) for image in batch.images])
+    return batch._replace(images=images, boxes=view.to_input(batch.boxes))

@@ -7,10 +7,13 @@ from itertools import accumulate
 import numpy as np
 import paddle
 
-from picodet.nas.supernet.wiring import Group, Wiring, trace
 from ppcommon.arrays import Array, Weights
 from ppcommon.data.loader import Batch
+from ppcommon.graph.passes.channel_groups import Group, Wiring, wiring_of
+from ppcommon.graph.tracer import trace
 from ppcommon.layers.model import Model, Targets
+
+_ANY_SIZE = (64, 64)  # channels are wired alike at every size
 
 
 def widened(model: Model, wide: Model, batches: Iterable[Batch]) -> Weights:
@@ -19,7 +22,7 @@ def widened(model: Model, wide: Model, batches: Iterable[Batch]) -> Weights:
     The added channels keep their random weights, and nothing reads them until training says so.
     """
     old, new = model.arrays(), wide.arrays()
-    wiring, wide_wiring = trace(model), trace(wide)
+    wiring, wide_wiring = (wiring_of(trace(m, _ANY_SIZE, decoded=False)) for m in (model, wide))
     importance = _importance(model, wiring, batches)
 
     def order(group: Group) -> Array:

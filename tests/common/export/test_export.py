@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,8 +11,14 @@ import pytest
 import picodet
 import ppyolo
 from ppcommon.errors import UserError
-from ppcommon.export.recorder import record
+from ppcommon.export.options import ExportOptions
+from ppcommon.export.staging import Staged
+from ppcommon.export.targets import target_for
+from ppcommon.graph.graph import with_ops
+from ppcommon.graph.nodes import Conv
+from ppcommon.graph.tracer import trace
 from ppcommon.runtime.backends import lite_process
+from ppcommon.runtime.pipeline import Pipeline, Selection
 from ppcommon.weights.checkpoint import save_checkpoint
 from ppcommon.weights.importing import import_official
 from tests.reference import official_weights
@@ -40,7 +47,7 @@ def test_an_export_finds_what_its_checkpoint_does(format_name, options, detector
     pictures = [cv2.imread(str(path)) for path in sorted((shapes / "val").iterdir())[:2]]
     pictures.append(np.full((50, 70, 3), 70, np.uint8))
     pixels = np.stack([exported.pipeline.preprocess(picture) for picture in pictures])
-    wanted, counts = exported._stream(detector.card.threshold).wanted, []
+    wanted, counts = Selection(detector.card.threshold), []
     for picture, *outputs in zip(pictures, *exported.pipeline.network(pixels), strict=True):
         found = exported.pipeline.postprocess(*outputs, picture.shape[:2], wanted)
         limits = (0.01, 1) if options.get("precision") else (1e-3, 0.1)
@@ -72,37 +79,69 @@ def test_every_ppyolo_trick_and_matrix_nms_survive_export(
     shutil.rmtree(tmp_path)
 
 
-def test_the_graph_has_no_batch_norm_and_no_shuffle(detector):
-    kinds = [node.kind for node in record(detector.model, (96, 128)).nodes]
-    assert (
-        kinds.count("shift") == 1 and kinds.count("cells") == 8
-    )  # classes and boxes of each level
-    assert set(kinds[: kinds.index("cells")]) <= {
-        "input",
-        "shift",
-        "conv",
-        "max_pool",
-        "mean",
-        "hard_sigmoid",
-        "multiply",
-        "concat",
-        "slice",
-        "upsample",
-        "add",
-        "activate",
-    }
+@pytest.mark.parametrize("format_name", ["onnx", "ncnn", "lite"])
+def test_an_export_may_leave_decoding_to_the_library(format_name, detector, picture, tmp_path):
+    path = detector.export(format_name, tmp_path, decode="library")
+    manifest = json.loads(path.with_name(f"{path.name}.json").read_text())
+    assert (manifest["version"], manifest["decoding"]["strides"]) == (2, [8, 16, 32, 64])
+    assert_same_detections(picodet.load(path).predict(picture), detector.predict(picture))
+
+
+def test_paddle2onnx_gives_the_same_input_and_outputs(detector, picture, tmp_path):
+    path = detector.export("onnx", tmp_path, converter="paddle2onnx")
+    assert '"converter": "paddle2onnx 2' in (tmp_path / "model.onnx.json").read_text()
+    assert_same_detections(picodet.load(path).predict(picture), detector.predict(picture))
+
+
+@pytest.mark.parametrize(
+    ("format_name", "options", "message"),
+    [
+        ("ncnn", {"converter": "paddle2onnx"}, "writes no ncnn"),
+        ("onnx", {"converter": "paddle2onnx", "nms": True}, "cannot hold NMS"),
+        ("onnx", {"precision": "fp16"}, "come in fp32 or int8"),
+        ("ncnn", {"batch": 2}, "no batches"),
+        ("onnx", {"decode": "library", "nms": True}, "Leave out --decode or --nms"),
+    ],
+)
+def test_what_a_target_lacks_is_refused(format_name, options, message):
+    with pytest.raises(UserError, match=message):
+        target_for(format_name, ExportOptions(**options))
+
+
+def test_paddle2onnx_says_where_it_has_no_wheel(monkeypatch):
+    monkeypatch.setitem(sys.modules, "paddle2onnx", None)
+    with pytest.raises(UserError, match=r"pip install .*\[paddle2onnx\]"):
+        target_for("onnx", ExportOptions(converter="paddle2onnx"))
+    monkeypatch.setattr("ppcommon.export.formats.paddle2onnx._NEWEST_PYTHON", (3, 9))
+    with pytest.raises(UserError, match="no wheel for Python 3"):
+        target_for("onnx", ExportOptions(converter="paddle2onnx"))
 
 
 def test_a_mismatch_fails_and_leaves_no_file(detector, tmp_path, monkeypatch):
-    def miscompiled(*arguments):
-        graph = record(*arguments)
-        graph.nodes[2].attributes["bias"] = graph.nodes[2]["bias"] + 0.5
-        return graph
+    def miscompiled(*arguments, **options):
+        graph = trace(*arguments, **options)
+        node, conv = next(iter(graph.ops(Conv).items()))
+        return with_ops(graph, {node: replace(conv, bias=conv.bias + 0.5)})
 
-    monkeypatch.setattr("ppcommon.export.recorder.record", miscompiled)
+    monkeypatch.setattr("ppcommon.export.tracing.trace", miscompiled)
     with pytest.raises(UserError, match="was not written"):
         detector.export("onnx", tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_whose_ap_falls_is_not_written(detector, shapes, tmp_path, monkeypatch):
+    def shifted(written):
+        def network(pixels):
+            boxes, scores = written.network(pixels)
+            return boxes + 1.5, scores
+
+        return Pipeline(written.network.manifest.card, network)
+
+    assert detector.export("onnx", tmp_path / "right", shapes).is_file()
+    monkeypatch.setattr(Staged, "pipeline", property(shifted))
+    with pytest.raises(UserError, match="was not written: its AP is"):
+        detector.export("onnx", tmp_path / "wrong", shapes)
+    assert not (tmp_path / "wrong").exists()
 
 
 def test_files_that_do_not_belong_to_their_manifest_are_refused(detector, tmp_path):

@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
@@ -7,12 +5,17 @@ import picodet
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import calibration_and_test
 from ppcommon.errors import UserError
-from ppcommon.export.int8 import job as quantising
-from ppcommon.export.int8.probe import values_of
+from ppcommon.export.int8 import job
+from ppcommon.export.int8.probe import network_of
 from ppcommon.export.int8.ranges import calibrate, equalise
-from ppcommon.export.int8.scheme import Grid, Int8
 from ppcommon.export.int8.tuning import tune
-from ppcommon.export.recorder import record
+from ppcommon.export.int8.verdict import first_good_or_best, is_within_error
+from ppcommon.export.options import ExportOptions
+from ppcommon.export.targets import target_for
+from ppcommon.export.tracing import graph_for
+from ppcommon.graph.grids import Grid, Int8
+from ppcommon.graph.nodes import Conv
+from ppcommon.graph.passes.quantisation import quantised
 from ppcommon.runtime.media.pictures import read_picture
 
 
@@ -26,8 +29,14 @@ def pictures(detector, shapes):
     )
 
 
+@pytest.fixture(scope="module")
+def graph(detector):
+    options = ExportOptions()
+    return graph_for(detector.model, detector.card, target_for("onnx", options), options)
+
+
 def scores_of(graph, pictures):
-    return np.stack([scores for _, scores in values_of(graph, graph.outputs, pictures)])
+    return network_of(graph)(pictures)[1]
 
 
 @pytest.mark.parametrize("format_name", ["onnx", "lite"])
@@ -48,10 +57,10 @@ def test_int8_keeps_its_ap_and_says_what_it_did(format_name, command, trained, s
 
 
 def test_a_collapse_is_never_written(detector, shapes, tmp_path, monkeypatch):
-    def coarse(graph, pictures, symmetric):
-        graph.nodes[2].attributes["int8"] = Int8(Grid(1000.0, 128), None)
+    def coarse(graph, *_):
+        return quantised(graph, {next(iter(graph.ops(Conv))): Int8(Grid(1000.0, 128), None)})
 
-    monkeypatch.setattr(quantising, "quantise", coarse)
+    monkeypatch.setattr(job, "quantise", coarse)
     with pytest.raises(UserError, match=r"not written: int8 loses .* Try --calibration"):
         detector.export("onnx", tmp_path / "out", shapes, precision="int8")
     with pytest.raises(UserError, match="--data"):
@@ -59,40 +68,33 @@ def test_a_collapse_is_never_written(detector, shapes, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_equalising_changes_weights_and_no_result(detector, pictures):
-    graph = record(detector.model, detector.card.size)
-    original = graph.copy()
-    equalise(graph, pictures)
-    assert any(
-        a["weight"] is not b["weight"]
-        for a, b in zip(graph.nodes, original.nodes, strict=True)
-        if a.kind == "conv"
+def test_equalising_changes_weights_and_no_result(graph, pictures):
+    even = equalise(graph, pictures)
+    pairs = zip(even.ops(Conv).values(), graph.ops(Conv).values(), strict=True)
+    assert any(not np.allclose(a.weight, b.weight) for a, b in pairs)
+    np.testing.assert_allclose(scores_of(even, pictures), scores_of(graph, pictures), atol=1e-3)
+
+
+def test_tuning_repairs_what_clipped_ranges_lose(graph, pictures):
+    schemes = calibrate(graph.ops(Conv), pictures, symmetric=True)
+    halved = {node: Int8(Grid(each.input.step / 2, 128), None) for node, each in schemes.items()}
+    clipped, unseen = quantised(graph, halved), pictures[48:]
+    before, after = (
+        np.square(scores_of(each, unseen) - scores_of(graph, unseen)).mean()
+        for each in (clipped, tune(clipped, graph, pictures[:48]))
     )
-    np.testing.assert_allclose(scores_of(graph, pictures), scores_of(original, pictures), atol=1e-3)
+    assert after < 0.8 * before
 
 
-def test_tuning_repairs_what_clipped_ranges_lose(detector, pictures):
-    graph = record(detector.model, detector.card.size)
-    original, convs = graph.copy(), [node for node in graph.nodes if node.kind == "conv"]
-    for conv, scheme in calibrate(graph, convs, pictures, symmetric=True).items():
-        conv.attributes["int8"] = scheme._replace(input=Grid(scheme.input.step / 2, 128))
-    unseen, expected = pictures[48:], scores_of(original, pictures[48:])
-    before = np.square(scores_of(graph, unseen) - expected).mean()
-    tune(graph, original, pictures[:48])
-    assert np.square(scores_of(graph, unseen) - expected).mean() < 0.8 * before
+def test_an_attempt_that_does_harm_is_not_kept_and_a_needless_one_is_not_made():
+    assert first_good_or_best([0.5, 0.3, 0.4], float, wanted=0.6) == 0.5
+    attempts = iter([0.5, 0.7, 0.9])
+    assert first_good_or_best(attempts, float, wanted=0.6) == 0.7 and list(attempts) == [0.9]
 
 
-def test_tuning_that_does_harm_is_not_kept(detector, shapes, tmp_path, monkeypatch):
-    def coarsen(step, graph, *_, **__):
-        graph.nodes[2].attributes["int8"] = Int8(Grid(step, 128), None)
-        steps.append(step)
-
-    steps = []
-    monkeypatch.setattr(quantising, "quantise", partial(coarsen, 40.0))
-    monkeypatch.setattr(quantising, "tune", partial(coarsen, 1000.0))
-    monkeypatch.setattr(quantising, "_sampling_error", lambda *_: 1.0)
-    path = detector.export("onnx", tmp_path, shapes, precision="int8", max_drop=0)
-    assert steps == [40, 1000] and picodet.load(path).evaluate(shapes).ap > 0.03
+def test_sampling_error_excuses_a_small_excess_but_never_a_large_one():
+    assert is_within_error(0.004, 0.005) and not is_within_error(0.006, 0.005)
+    assert is_within_error(0.019, 0.5) and not is_within_error(0.021, 0.5)
 
 
 def test_ap_is_never_measured_on_calibration_pictures(detector, shapes):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ppcommon.export.cost import cost_of
 from safetensors.numpy import load_file
 
 import picodet
@@ -26,7 +27,6 @@ from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Space
 from picodet.nas.supernet.layout import Layout
 from picodet.nas.supernet.sandwich import Sandwich
-from ppcommon.export.cost import cost_of
 from ppcommon.training.devices import Devices
 from ppcommon.weights.checkpoint import read_checkpoint
 from tests.samples import QUICK, QUICK_WORDS

@@ -15,7 +15,7 @@ from picodet.nas.supernet.sandwich import Sandwich, shrunk
 from picodet.nas.supernet.widening import widened
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
-from ppcommon.export.cost import cost_of
+from ppcommon.graph.passes.cost import cost_of
 from ppcommon.layers.model import Targets
 from ppcommon.training.devices import Devices
 from ppcommon.training.objectives import Supervised

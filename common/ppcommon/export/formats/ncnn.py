@@ -1,26 +1,30 @@
 """ncnn: `model.param`, a line of text for each layer, and their weights in `model.bin`."""
 
-from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ppcommon.arrays import Array
-from ppcommon.export.graph import Graph, Node, in_order
+from ppcommon.export.formats.unsupported import unsupported
+from ppcommon.graph import nodes
+from ppcommon.graph.graph import Graph
+from ppcommon.graph.grids import integer_weights
+from ppcommon.graph.nodes import Conv, Node, Value, Weighted
 from ppcommon.ops.activation import Activation
 from ppcommon.runtime.manifest import Manifest
 
-PRECISIONS = ("fp32", "fp16")
-ANY_BATCH = HAS_NMS = False
-
 _MAGIC = 7767517
-_STORAGE_TAGS = {"fp32": (0, np.float32), "fp16": (0x01306B47, np.float16)}
-_ARITHMETIC = {"add": 0, "subtract": 1, "multiply": 2}
+_STORAGE_TAGS = {"float32": 0, "float16": 0x01306B47, "int8": 0x000D4B38}
+_ARITHMETIC = {"add": 0, "subtract": 1, "multiply": 2, "minimum": 5}
 
-# A layer's type, its parameters by ncnn's numbers, and its weights: a kernel first, or None.
-Layer = tuple[str, dict[int, Any], list[Array | None]]
+
+class _Layer(NamedTuple):
+    kind: str
+    parameters: dict[int, Any]  # by ncnn's numbers
+    kernel: Array | None = None
+    floats: Sequence[Array] = ()  # stored after the kernel, as they are
 
 
 def converter() -> str:
@@ -28,42 +32,36 @@ def converter() -> str:
 
 
 def write(graph: Graph, manifest: Manifest, path: Path) -> None:
-    graph = _with_cells_in_two_steps(graph)
-    readers = Counter(source for node in graph.nodes for source in node.inputs)
-    lines, weights = [], []
-    blobs: dict[Node, list[str]] = {}
+    storage = np.float32 if manifest.precision == "fp32" else np.float16
+    names = {graph.input: "image"} | {value: name for name, value in graph.outputs.items()}
+    lines: list[str] = []
+    made: list[str] = []
+    weights: list[bytes] = []
+    copies: dict[Value, list[str]] = {}  # in ncnn a blob has one reader
+
+    def append(layer: _Layer, name: str, inputs: list[str], outputs: list[str]) -> None:
+        lines.append(_line(layer, f"{name}_{len(lines)}", inputs, outputs))
+        made.extend(outputs)
+        weights.extend(_stored(layer, storage))
+
     for node in graph.nodes:
-        kind, parameters, arrays = _layer(node)
-        inputs = [blobs[source].pop() for source in node.inputs]
-        lines.append(_line(kind, node.name, inputs, [node.name], parameters))
-        weights += [
-            _stored(array, manifest.precision if index == 0 else None)
-            for index, array in enumerate(arrays)
-            if array is not None
-        ]
-        blobs[node] = [node.name]
-        if readers[node] > 1:  # in ncnn a blob has one reader
-            blobs[node] = [f"{node.name}_{copy}" for copy in range(readers[node])]
-            lines.append(_line("Split", f"{node.name}_split", [node.name], blobs[node], {}))
-    blob_count = len(graph.nodes) + sum(count for count in readers.values() if count > 1)
-    path.write_text(
-        "\n".join([str(_MAGIC), f"{len(lines)} {blob_count}", *lines, ""]), newline="\n"
-    )
+        name, blobs = node.layer or "layer", [copies[x].pop() for x in node.inputs]
+        *steps, last = _layers(node)
+        for layer in steps:
+            inputs, blobs = blobs, [f"b{len(made)}"]
+            append(layer, name, inputs, blobs)
+        outputs = [names.get(y, f"b{len(made) + y.index}") for y in node.outputs]
+        append(last, name, blobs, outputs)
+        for value, blob in zip(node.outputs, outputs, strict=True):
+            copies[value] = [blob]
+            if graph.readers[value] > 1:
+                copies[value] = [f"{blob}_{copy}" for copy in range(graph.readers[value])]
+                append(_Layer("Split", {}), name, [blob], copies[value])
+    path.write_text("\n".join([str(_MAGIC), f"{len(lines)} {len(made)}", *lines, ""]), newline="\n")
     path.with_suffix(".bin").write_bytes(b"".join(weights))
 
 
-def _with_cells_in_two_steps(graph: Graph) -> Graph:
-    graph = graph.copy()
-    for node in graph.nodes:
-        if node.kind == "cells":
-            flat = Node("reshape", node.inputs, node.shape[::-1], name=f"{node.name}_flat")
-            node.kind, node.inputs = "transpose", [flat]
-    return replace(graph, nodes=in_order(graph.outputs))
-
-
-def _line(
-    kind: str, name: str, inputs: list[str], outputs: list[str], parameters: dict[int, Any]
-) -> str:
+def _line(layer: _Layer, name: str, inputs: list[str], outputs: list[str]) -> str:
     def text(value: float) -> str:
         return f"{value:e}" if isinstance(value, float) else str(value)
 
@@ -71,101 +69,117 @@ def _line(
         f"{-23300 - key}={','.join(map(text, [len(value), *value]))}"
         if isinstance(value, list)
         else f"{key}={text(value)}"
-        for key, value in parameters.items()
+        for key, value in layer.parameters.items()
     ]
-    return " ".join([kind, name, str(len(inputs)), str(len(outputs)), *inputs, *outputs, *settings])
+    counts = str(len(inputs)), str(len(outputs))
+    return " ".join([layer.kind, name, *counts, *inputs, *outputs, *settings])
 
 
-def _stored(array: Array, precision: str | None) -> bytes:
-    """A kernel starts with a tag for its number type and is padded to four bytes; the rest is raw."""
-    if precision is None:
-        return array.astype(np.float32).tobytes()
-    tag, number_type = _STORAGE_TAGS[precision]
-    data = array.astype(number_type).tobytes()
-    return tag.to_bytes(4, "little") + data + bytes(-len(data) % 4)
+def _stored(layer: _Layer, storage: type) -> list[bytes]:
+    """A kernel starts with a tag for its number type, and is padded to four bytes."""
+    floats = [np.asarray(array, np.float32).tobytes() for array in layer.floats]
+    if layer.kernel is None:
+        return floats
+    kernel = layer.kernel if layer.kernel.dtype == np.int8 else layer.kernel.astype(storage)
+    tag = _STORAGE_TAGS[kernel.dtype.name].to_bytes(4, "little")
+    return [tag, kernel.tobytes(), bytes(-kernel.nbytes % 4), *floats]
 
 
-def _layer(node: Node) -> Layer:
-    extents = dict(enumerate(node.shape[::-1]))
-    match node.kind:
-        case "input":
-            return "Input", extents, []
-        case "constant":
-            return "MemoryData", extents, [None, node["values"]]
-        case "shift":
-            return "Bias", {0: len(node["values"])}, [None, node["values"]]
-        case "conv" if node["groups"] > 1:
-            return (
-                "ConvolutionDepthWise",
-                _conv(node) | {7: node["groups"]},
-                [node["weight"], node["bias"]],
-            )
-        case "conv" if _is_vector(node):
-            sizes = {0: node.shape[0], 1: 1, 2: node["weight"].size}
-            return (
-                "InnerProduct",
-                sizes | _fused(node["activation"]),
-                [node["weight"], node["bias"]],
-            )
-        case "conv":
-            return "Convolution", _conv(node), [node["weight"], node["bias"]]
-        case "deform_conv":
-            return "DeformableConv2D", _conv(node), [node["weight"], node["bias"]]
-        case "halve":
-            return "Pooling", {0: 1, 1: 2, 2: 2, 5: 1}, []
-        case "power":
-            return "BinaryOp", {0: 6, 1: 1, 2: node["exponent"]}, []
-        case "activate" if node["activation"].kind == "hswish":
-            return "HardSwish", {0: 1 / 6, 1: 0.5}, []
-        case "activate":
-            return "ReLU", {0: float(node["activation"].slope)}, []
-        case "hard_sigmoid":
-            return "HardSigmoid", {0: node["slope"], 1: 0.5}, []
-        case "mean":
-            return "Pooling", {0: 1, 4: 1}, []
-        case "max_pool":
-            return (
-                "Pooling",
-                {0: 0, 1: node["kernel"], 2: node["stride"], 3: node["kernel"] // 2, 5: 1},
-                [],
-            )
-        case "upsample" | "upsample_bilinear":
-            return "Interp", {0: 1 if node.kind == "upsample" else 2, 1: 2.0, 2: 2.0}, []
-        case "concat":
-            return "Concat", {0: node["axis"]}, []
-        case "slice":
-            return "Crop", {9: [node["start"]], 10: [node["stop"]], 11: [node["axis"]]}, []
-        case "reshape":
-            return "Reshape", extents, []
-        case "transpose":
-            return "Permute", {0: 1}, []
-        case "sigmoid":
-            return "Sigmoid", {}, []
-        case "softmax":
-            return "Softmax", {0: 1, 1: 1}, []
-        case "exp":
-            return "UnaryOp", {0: 7}, []
-        case "weighted_sum":
-            return "InnerProduct", {0: 1, 2: len(node["weights"])}, [node["weights"]]
-    return "BinaryOp", {0: _ARITHMETIC[node.kind]}, []
+def _layers(node: Node) -> list[_Layer]:
+    """Those that do the node's work, one after another."""
+    match node.op:
+        case nodes.Cells():
+            flat = dict(enumerate(node.output.shape))
+            return [_Layer("Reshape", flat), _Layer("Permute", {0: 1})]
+        case nodes.Expectation():
+            bins = np.arange(node.inputs[0].shape[1])
+            return [
+                _Layer("Softmax", {0: 1, 1: 1}),
+                _Layer("InnerProduct", {0: 1, 2: len(bins)}, bins),
+            ]
+    return [_layer(node)]
 
 
-def _is_vector(node: Node) -> bool:
+def _layer(node: Node) -> _Layer:
+    extents = dict(enumerate(node.shapes[0][::-1]))
+    match node.op:
+        case nodes.Input():
+            return _Layer("Input", extents)
+        case nodes.Constant(values):
+            return _Layer("MemoryData", extents, floats=[values])
+        case nodes.Shift(values):
+            return _Layer("Bias", {0: len(values)}, floats=[values])
+        case Conv(depthwise=True) as conv:
+            return _weighted("ConvolutionDepthWise", conv, _window(conv) | {7: conv.groups})
+        case Conv() as conv if _is_vector(node.inputs[0]):
+            return _weighted("InnerProduct", conv, {1: 1, 2: conv.weight.size})
+        case Conv() as conv:
+            return _weighted("Convolution", conv, _window(conv))
+        case nodes.DeformConv() as deformable:
+            return _weighted("DeformableConv2D", deformable, _window(deformable))
+        case nodes.MaxPool(size, stride) as pool:
+            return _Layer("Pooling", {0: 0, 1: size, 2: stride, 3: pool.padding, 5: 1})
+        case nodes.Mean():
+            return _Layer("Pooling", {0: 1, 4: 1})
+        case nodes.Halve():
+            return _Layer("Pooling", {0: 1, 1: 2, 2: 2, 5: 1})
+        case nodes.Upsample(method):
+            return _Layer("Interp", {0: {"nearest": 1, "bilinear": 2}[method], 1: 2.0, 2: 2.0})
+        case nodes.Activate(Activation("hswish")):
+            return _Layer("HardSwish", {0: 1 / 6, 1: 0.5})
+        case nodes.Activate(Activation("relu" | "leaky", slope)):
+            return _Layer("ReLU", {0: float(slope)})
+        case nodes.Activate(activation):
+            raise unsupported("ncnn", activation)
+        case nodes.HardSigmoid(slope):
+            return _Layer("HardSigmoid", {0: slope, 1: 0.5})
+        case nodes.Sigmoid():
+            return _Layer("Sigmoid", {})
+        case nodes.Exp():
+            return _Layer("UnaryOp", {0: 7})
+        case nodes.Power(exponent):
+            return _Layer("BinaryOp", {0: 6, 1: 1, 2: exponent})
+        case nodes.Arithmetic(kind):
+            return _Layer("BinaryOp", {0: _ARITHMETIC[kind]})
+        case nodes.Concat(axis):
+            return _Layer("Concat", {0: axis})
+        case nodes.Split(axis, sizes):
+            return _Layer("Slice", {0: list(sizes), 1: axis})
+        case nodes.Slice(start, stop):
+            return _Layer("Crop", {9: [start], 10: [stop], 11: [0]})
+        case nodes.Regroup():
+            return _Layer("Reshape", extents)
+    raise unsupported("ncnn", node)
+
+
+def _is_vector(x: Value) -> bool:
     """Pooling leaves ncnn one axis. A map that is 1×1 by chance keeps three, and must."""
-    return node.kind == "mean" or (node.kind == "conv" and _is_vector(node.inputs[0]))
+    if isinstance(x.op, nodes.Mean):
+        return True
+    return x.shape[1:] == (1, 1) and bool(x.node.inputs) and _is_vector(x.node.inputs[0])
 
 
-def _conv(node: Node) -> dict[int, Any]:
-    outputs, _, kernel, _ = node["weight"].shape
-    shape = {0: outputs, 1: kernel, 3: node["stride"], 4: kernel // 2, 5: 1, 6: node["weight"].size}
-    return shape | _fused(node["activation"])
+def _window(conv: Weighted) -> dict[int, Any]:
+    return {1: conv.kernel, 3: conv.stride, 4: conv.padding, 5: 1, 6: conv.weight.size}
+
+
+def _weighted(kind: str, conv: Weighted, own: dict[int, Any]) -> _Layer:
+    parameters = {0: len(conv.weight)} | own | _fused(conv.activation)
+    if not (isinstance(conv, Conv) and conv.int8):
+        return _Layer(kind, parameters, conv.weight, [conv.bias])
+    integers, steps = integer_weights(conv.weight)
+    scales = [1 / steps, np.array([1 / conv.int8.input.step])]
+    return _Layer(kind, parameters | {8: 1}, integers, [conv.bias, *scales])
 
 
 def _fused(activation: Activation) -> dict[int, Any]:
-    kinds: dict[str, dict[int, Any]] = {
-        "linear": {},
-        "relu": {9: 1},
-        "leaky": {9: 2, 10: [activation.slope]},
-        "hswish": {9: 6, 10: [1 / 6, 0.5]},
-    }
-    return kinds[activation.kind]
+    match activation.kind:
+        case "linear":
+            return {}
+        case "relu":
+            return {9: 1}
+        case "leaky":
+            return {9: 2, 10: [activation.slope]}
+        case "hswish":
+            return {9: 6, 10: [1 / 6, 0.5]}
+    raise unsupported("ncnn", activation)

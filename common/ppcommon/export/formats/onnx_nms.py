@@ -4,22 +4,25 @@ from onnx import TensorProto
 
 from ppcommon.config import Nms
 from ppcommon.export.formats.onnx_writer import OnnxWriter
-from ppcommon.export.graph import Graph
+from ppcommon.graph.graph import Graph
 
 # Matrix NMS needs a matrix of fixed size. Decay never raises a score, so the result is exact
 # unless a candidate below this many would have made the final list.
 MATRIX_CANDIDATES = 1500
+_PER_DETECTION = 4  # a crowd needs several candidates for each object
 
 
 def append_nms(add: OnnxWriter, boxes: str, scores: str, graph: Graph) -> str:
     assert graph.nms is not None
-    priors, classes = graph.outputs[1].shape
+    priors, classes = graph.outputs["scores"].shape
     if graph.nms.method == "greedy":
         kept = _greedy(add, boxes, scores, graph.nms)
         count = min(graph.nms.max_detections, priors * classes)
         best, flat = add.several(2, "TopK", add("Flatten", kept), [count])
     else:
-        count = min(max(MATRIX_CANDIDATES, graph.nms.max_detections), priors * classes)
+        count = min(
+            max(MATRIX_CANDIDATES, _PER_DETECTION * graph.nms.max_detections), priors * classes
+        )
         top, flat = add.several(2, "TopK", add("Flatten", scores), [count])
         decayed = _matrix(
             add,

@@ -8,13 +8,13 @@ import paddle
 
 from ppcommon.arrays import Array
 from ppcommon.export.formats.paddle_program import ProgramWriter
-from ppcommon.export.graph import Graph, Node
-from ppcommon.export.int8.scheme import LARGEST, integer_weights
+from ppcommon.export.formats.unsupported import unsupported
+from ppcommon.graph import nodes
+from ppcommon.graph.graph import Graph
+from ppcommon.graph.grids import LARGEST, Int8, integer_weights
+from ppcommon.graph.nodes import Conv, Node, Value, Weighted, Window
 from ppcommon.ops.activation import Activation
 from ppcommon.runtime.manifest import Manifest
-
-PRECISIONS = ("fp32",)
-ANY_BATCH = HAS_NMS = True
 
 _ARITHMETIC = {
     "add": "elementwise_add",
@@ -29,102 +29,108 @@ def converter() -> str:
 
 
 def write(graph: Graph, manifest: Manifest, path: Path) -> None:
+    write_program(graph, path)
+
+
+def write_program(graph: Graph, path: Path) -> None:
     writer = ProgramWriter()
-    values: dict[Node, str] = {}
-    batch = graph.batch or -1
+    values: dict[Value, str] = {}
     for node in graph.nodes:
-        values[node] = _emit(writer, node, [batch, *node.shape], [values[x] for x in node.inputs])
-    outputs = [values[node] for node in graph.outputs]
-    for column, name in enumerate(
-        _nms(writer, outputs[0], outputs[1], graph) if graph.nms else outputs
-    ):
+        made = _emit(writer, node, graph.batch or -1, [values[x] for x in node.inputs])
+        values.update(zip(node.outputs, [made] if isinstance(made, str) else made, strict=True))
+    outputs = [values[x] for x in graph.outputs.values()]
+    if graph.nms:
+        outputs = _nms(writer, outputs[0], outputs[1], graph)
+    for column, name in enumerate(outputs):
         writer.fetch(name, column)
     writer.save(path)
 
 
-def _emit(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -> str:
-    x = {"X": inputs[0]} if inputs else {}
-    match node.kind:
-        case "input":
-            add.feed(add.variable(shape, node.name))
-            return node.name
-        case "constant":
-            return add.constant(node["values"][None])
-        case "shift":
-            return add("elementwise_add", shape, x | {"Y": node["values"]}, axis=1)
-        case "conv" | "deform_conv":
-            y = _convolve(add, node, shape, inputs)
-            y = add("elementwise_add", shape, {"X": y, "Y": node["bias"]}, axis=1)
-            return _activate(add, y, shape, node["activation"])
-        case "halve":
-            return add("pool2d", shape, x, pooling_type="avg", ksize=[2, 2], strides=[2, 2])
-        case "power":
-            return add("pow", shape, x, factor=node["exponent"])
-        case "round":
-            x = {"X": add("elementwise_div", shape, x | {"Y": np.array([node["step"]])}, axis=-1)}
-            return add(
-                "clip",
-                shape,
-                {"X": add("round", shape, x)},
-                min=-float(LARGEST),
-                max=float(LARGEST),
-            )
-        case "activate":
-            return _activate(add, inputs[0], shape, node["activation"])
-        case "hard_sigmoid":
-            return add("hard_sigmoid", shape, x, slope=node["slope"], offset=0.5)
-        case "mean":
+def _emit(add: ProgramWriter, node: Node, batch: int, inputs: list[str]) -> str | list[str]:
+    x, shape = {"X": inputs[0]} if inputs else {}, [batch, *node.shapes[0]]
+    match node.op:
+        case nodes.Input():
+            add.feed(add.variable(shape, "image"))
+            return "image"
+        case nodes.Constant(values):
+            return add.constant(values[None])
+        case nodes.Shift(values):
+            return add("elementwise_add", shape, x | {"Y": values}, axis=1)
+        case Weighted() as conv:
+            y = _convolve(add, conv, inputs, [batch, *node.inputs[0].shape], shape)
+            y = add("elementwise_add", shape, {"X": y, "Y": conv.bias}, axis=1)
+            return _activate(add, y, shape, conv.activation)
+        case nodes.MaxPool(size) as pool:
+            return add("pool2d", shape, x, pooling_type="max", ksize=[size] * 2, **_window(pool))
+        case nodes.Mean():
             return add("pool2d", shape, x, pooling_type="avg", global_pooling=True, ksize=[1, 1])
-        case "max_pool":
-            window = _window(node["kernel"], node["stride"])
-            return add("pool2d", shape, x, pooling_type="max", ksize=[node["kernel"]] * 2, **window)
-        case "upsample" | "upsample_bilinear":
-            size = {"out_h": shape[2], "out_w": shape[3], "align_corners": False, "align_mode": 0}
-            method = "nearest" if node.kind == "upsample" else "bilinear"
-            return add(f"{method}_interp_v2", shape, x, interp_method=method, **size)
-        case "concat":
-            return add("concat", shape, {"X": inputs}, axis=node["axis"] + 1)
-        case "slice":
-            span = {"axes": [node["axis"] + 1], "starts": [node["start"]], "ends": [node["stop"]]}
-            return add("slice", shape, {"Input": inputs[0]}, infer_flags=[1], **span)
-        case "reshape":
-            return _rearrange(add, "reshape2", inputs[0], shape, shape=[0, *node.shape])
-        case "cells":
-            flipped = [*node.shape[::-1]]
-            flat = _rearrange(add, "reshape2", inputs[0], [shape[0], *flipped], shape=[0, *flipped])
+        case nodes.Halve():
+            return add("pool2d", shape, x, pooling_type="avg", ksize=[2, 2], strides=[2, 2])
+        case nodes.Upsample(method):
+            # Lite wants the size, and paddle2onnx the scale.
+            doubled = {"out_h": shape[2], "out_w": shape[3], "scale": [2.0, 2.0]}
+            corners = {"align_corners": False, "align_mode": 0}
+            return add(f"{method}_interp_v2", shape, x, interp_method=method, **doubled, **corners)
+        case nodes.Activate(activation):
+            return _activate(add, inputs[0], shape, activation)
+        case nodes.HardSigmoid(slope):
+            return add("hard_sigmoid", shape, x, slope=slope, offset=0.5)
+        case nodes.Sigmoid():
+            return add("sigmoid", shape, x)
+        case nodes.Exp():
+            return add("exp", shape, x)
+        case nodes.Power(exponent):
+            return add("pow", shape, x, factor=exponent)
+        case nodes.Round(step):
+            steps = add("elementwise_div", shape, x | {"Y": np.array([step])}, axis=-1)
+            whole = {"X": add("round", shape, {"X": steps})}
+            return add("clip", shape, whole, min=-float(LARGEST), max=float(LARGEST))
+        case nodes.Arithmetic(kind):
+            return add(_ARITHMETIC[kind], shape, x | {"Y": inputs[1]}, axis=-1)
+        case nodes.Concat(axis):
+            return add("concat", shape, {"X": inputs}, axis=axis + 1)
+        case nodes.Split(axis, sizes):
+            parts = [add.variable([batch, *each]) for each in node.shapes]
+            add.append("split", x, {"Out": parts}, axis=axis + 1, sections=list(sizes))
+            return parts
+        case nodes.Cells():
+            flipped = [*node.output.shape[::-1]]
+            flat = _rearrange(add, "reshape2", inputs[0], [batch, *flipped], shape=[0, *flipped])
             return _rearrange(add, "transpose2", flat, shape, axis=[0, 2, 1])
-        case "weighted_sum":
-            return add("matmul_v2", shape, x | {"Y": node["weights"][:, None]})
-        case "sigmoid" | "softmax" | "exp":
-            return add(node.kind, shape, x)
-    return add(_ARITHMETIC[node.kind], shape, x | {"Y": inputs[1]}, axis=-1)
+        case nodes.Regroup():
+            return _rearrange(add, "reshape2", inputs[0], shape, shape=[0, *shape[1:]])
+        case nodes.Expectation():
+            rows, bins = node.inputs[0].shape
+            odds = add("softmax", [batch, rows, bins], x)
+            return add("matmul_v2", shape, {"X": odds, "Y": np.arange(bins)[:, None]})
+    raise unsupported("Paddle and Lite", node)
 
 
-def _convolve(add: ProgramWriter, node: Node, shape: list[int], inputs: list[str]) -> str:
-    operands = {"Input": inputs[0], "Filter": node["weight"]}
-    kind = "conv2d" if node["groups"] == 1 else "depthwise_conv2d"
-    settings = _window(node["weight"].shape[2], node["stride"]) | {
-        "groups": node["groups"],
-        "dilations": [1, 1],
-    }
-    if node.attributes.get("int8"):
-        operands = _int8_operands(add, node, inputs[0], [shape[0], *node.inputs[0].shape])
-    if node.kind == "deform_conv":
-        kind, operands = "deformable_conv", operands | {"Offset": inputs[1], "Mask": inputs[2]}
-        settings |= {"deformable_groups": 1, "im2col_step": 1}
-    return add(kind, shape, operands, "Output", **settings)
+def _convolve(
+    add: ProgramWriter, conv: Weighted, inputs: list[str], before: list[int], after: list[int]
+) -> str:
+    operands = {"Input": inputs[0], "Filter": conv.weight}
+    settings = _window(conv) | {"dilations": [1, 1]}
+    if not isinstance(conv, Conv):
+        operands |= {"Offset": inputs[1], "Mask": inputs[2]}
+        settings |= {"groups": 1, "deformable_groups": 1, "im2col_step": 1}
+        return add("deformable_conv", after, operands, "Output", **settings)
+    if conv.int8:
+        operands = _int8_operands(add, conv, conv.int8, inputs[0], before)
+    kind = "depthwise_conv2d" if conv.depthwise else "conv2d"
+    return add(kind, after, operands, "Output", groups=conv.groups, **settings)
 
 
-def _int8_operands(add: ProgramWriter, node: Node, x: str, shape: list[int]) -> dict[str, Any]:
+def _int8_operands(
+    add: ProgramWriter, conv: Conv, scheme: Int8, x: str, shape: list[int]
+) -> dict[str, Any]:
     """PaddleSlim's form of quantisation, whose scale is the value of the largest integer."""
 
     def grid(steps: Array) -> dict[str, str]:
         return {"Scale": add.constant(steps * LARGEST), "ZeroPoint": add.constant(0 * steps)}
 
-    shared, (integers, steps) = (
-        grid(np.array([node["int8"].input.step])),
-        integer_weights(node["weight"]),
-    )
+    shared = grid(np.array([scheme.input.step]))
+    integers, steps = integer_weights(conv.weight)
     for kind in ("quantize_linear", "dequantize_linear"):  # Lite pairs them by their one scale
         x = add(kind, shape, {"X": x} | shared, "Y", bit_length=8, quant_axis=-1)
     weight = add(
@@ -138,8 +144,8 @@ def _int8_operands(add: ProgramWriter, node: Node, x: str, shape: list[int]) -> 
     return {"Input": x, "Filter": weight}
 
 
-def _window(kernel: int, stride: int) -> dict[str, Any]:
-    return {"strides": [stride] * 2, "paddings": [kernel // 2] * 2}
+def _window(op: Window) -> dict[str, Any]:
+    return {"strides": [op.stride] * 2, "paddings": [op.padding] * 2}
 
 
 def _rearrange(
@@ -152,13 +158,15 @@ def _rearrange(
 
 def _activate(add: ProgramWriter, x: str, shape: list[int], activation: Activation) -> str:
     match activation.kind:
+        case "linear":
+            return x
         case "relu":
             return add("relu", shape, {"X": x})
         case "leaky":
             return add("leaky_relu", shape, {"X": x}, alpha=activation.slope)
         case "hswish":
             return add("hard_swish", shape, {"X": x}, threshold=6.0, scale=6.0, offset=3.0)
-    return x
+    raise unsupported("Paddle and Lite", activation)
 
 
 def _nms(add: ProgramWriter, boxes: str, scores: str, graph: Graph) -> list[str]:
@@ -166,7 +174,7 @@ def _nms(add: ProgramWriter, boxes: str, scores: str, graph: Graph) -> list[str]
     nms, batch = graph.nms, graph.batch or -1
     assert nms is not None
     by_class = _rearrange(
-        add, "transpose2", scores, [batch, *graph.outputs[1].shape[::-1]], axis=[0, 2, 1]
+        add, "transpose2", scores, [batch, *graph.outputs["scores"].shape[::-1]], axis=[0, 2, 1]
     )
     rows, counts = add.variable([-1, 6]), add.variable([batch], kind=np.int32)
     inputs = {"BBoxes": boxes, "Scores": by_class}

@@ -33,7 +33,7 @@ class ProgramWriter:
         return name
 
     def append(
-        self, kind: str, inputs: dict[str, Any], outputs: dict[str, str], **attributes: Any
+        self, kind: str, inputs: dict[str, Any], outputs: dict[str, Any], **attributes: Any
     ) -> None:
         op = self._block.append_op()
         op.set_type(kind)
@@ -41,7 +41,7 @@ class ProgramWriter:
             values = value if isinstance(value, list) else [value]
             op.set_input(slot, [v if isinstance(v, str) else self.constant(v) for v in values])
         for slot, name in outputs.items():
-            op.set_output(slot, [name])
+            op.set_output(slot, name if isinstance(name, list) else [name])
         for key, value in attributes.items():
             op._set_attr(key, value)
         # Paddle and Lite expect to find the defaults too.

@@ -1,74 +1,73 @@
 """Giving each tensor's values the best 256 levels."""
 
-from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from ppcommon.arrays import Array
-from ppcommon.export.graph import Graph, Node
 from ppcommon.export.int8.probe import values_of
-from ppcommon.export.int8.scheme import Grid, Int8
+from ppcommon.graph.graph import Graph, with_ops
+from ppcommon.graph.grids import Grid, Int8
+from ppcommon.graph.nodes import Conv, Node, Value
+from ppcommon.ops.activation import Activation
 
 _SAMPLES = 60_000  # of each tensor, over all pictures
 _HSWISH_FLOOR = -3.0  # hswish is 0 below this, as ReLU is below 0
 
 
-def equalise(graph: Graph, pictures: Array) -> None:
+def equalise(graph: Graph, pictures: Array) -> Graph:
     """Even out the channels that enter or leave a depthwise convolution, changing no result.
 
     A tensor has one grid, so a wide channel starves the rest. Scaling passes through a linear or
     ReLU layer, and can be undone in the next one's weights. It does not pass through hswish.
     """
-    readers = Counter(source for node in graph.nodes for source in node.inputs)
+    convs = graph.ops(Conv)
     pairs = [
         (first, second)
-        for second in graph.nodes
-        if second.kind == "conv"
-        and (first := second.inputs[0]).kind == "conv"
-        and readers[first] == 1
-        and first["activation"].kind != "hswish"
-        and max(first["groups"], second["groups"]) > 1
+        for second in convs
+        if (first := second.inputs[0].node) in convs
+        and graph.readers[first.output] == 1
+        and convs[first].activation.kind != "hswish"
+        and (convs[first].depthwise or convs[second].depthwise)
     ]
     if not pairs:
-        return
+        return graph
     widest = [
-        [np.abs(x).max(axis=(1, 2)) for x in xs]
-        for xs in values_of(graph, [a for a, _ in pairs], pictures)
+        [np.abs(x).max(axis=(1, 2)) for x in values]
+        for values in values_of([first.output for first, _ in pairs], pictures)
     ]
     for (first, second), *rows in zip(pairs, *widest, strict=True):
-        ranges = np.max(rows, axis=0) + 1e-9
+        ranges, giver, taker = np.max(rows, axis=0) + 1e-9, convs[first], convs[second]
         factors = ranges.max() / np.maximum(ranges, ranges.max() / 32)
         if (
-            second["groups"] == 1
+            not taker.depthwise
         ):  # its weights share a step across inputs, so they take half the strain
             factors = np.sqrt(factors)
-        first.attributes |= {
-            "weight": first["weight"] * factors[:, None, None, None],
-            "bias": first["bias"] * factors,
-        }
-        shape = (1, -1, 1, 1) if second["groups"] == 1 else (-1, 1, 1, 1)
-        second.attributes["weight"] = second["weight"] / factors.reshape(shape)
+        weight, bias = giver.weight * factors[:, None, None, None], giver.bias * factors
+        convs[first] = replace(giver, weight=weight, bias=bias)
+        shape = (-1, 1, 1, 1) if taker.depthwise else (1, -1, 1, 1)
+        convs[second] = replace(taker, weight=taker.weight / factors.reshape(shape))
+    return with_ops(graph, convs)
 
 
-def calibrate(
-    graph: Graph, convs: list[Node], pictures: Array, symmetric: bool
-) -> dict[Node, Int8]:
-    """Paddle Lite's grids are symmetric, and its convolutions can give floats; ONNX's are neither."""
-    tensors = list(dict.fromkeys([*(conv.inputs[0] for conv in convs), *convs]))
+def calibrate(convs: dict[Node, Conv], pictures: Array, symmetric: bool) -> dict[Node, Int8]:
+    """A runtime whose grids are not symmetric rounds each convolution's output too."""
+    outputs = [] if symmetric else [node.output for node in convs]
+    tensors = list(dict.fromkeys([*(node.inputs[0] for node in convs), *outputs]))
     random, kept = np.random.default_rng(0), _SAMPLES // len(pictures)
-    samples: dict[Node, list[Array]] = {node: [] for node in tensors}
-    for values in values_of(graph, tensors, pictures):
-        for node, value in zip(tensors, values, strict=True):
+    samples: dict[Value, list[Array]] = {x: [] for x in tensors}
+    for values in values_of(tensors, pictures):
+        for x, value in zip(tensors, values, strict=True):
             flat = value.reshape(-1)
-            samples[node].append(
-                np.append(flat[random.integers(len(flat), size=kept)], [flat.min(), flat.max()])
-            )
-    grids = {node: _best_grid(np.stack(rows), symmetric) for node, rows in samples.items()}
+            drawn = flat[random.integers(len(flat), size=kept)]
+            samples[x].append(np.append(drawn, [flat.min(), flat.max()]))
+    grids = {x: _best_grid(np.stack(rows), symmetric) for x, rows in samples.items()}
     return {
-        conv: Int8(
-            grids[conv.inputs[0]], None if symmetric else _before_activation(conv, grids[conv])
+        node: Int8(
+            grids[node.inputs[0]],
+            None if symmetric else _before_activation(conv.activation, grids[node.output]),
         )
-        for conv in convs
+        for node, conv in convs.items()
     }
 
 
@@ -83,12 +82,8 @@ def _best_grid(samples: Array, symmetric: bool) -> Grid:
     return min(grids, key=lambda grid: float(np.square(grid.rounded(drawn) - drawn).mean()))
 
 
-def _before_activation(conv: Node, after: Grid) -> Grid:
-    activation, low, high = (
-        conv["activation"],
-        -after.zero * after.step,
-        (255 - after.zero) * after.step,
-    )
+def _before_activation(activation: Activation, after: Grid) -> Grid:
+    low, high = -after.zero * after.step, (255 - after.zero) * after.step
     if activation.kind == "hswish":
         return Grid.between(_HSWISH_FLOOR, max(high, min(3.0, 2 * high)), False)
     return (

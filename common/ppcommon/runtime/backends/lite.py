@@ -12,7 +12,7 @@ def twin_of(path: Path) -> Path:
     return path.with_suffix(".x86.nb")
 
 
-def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Session:
+def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool) -> Session:
     unrun = (
         ""
         if manifest.precision == "fp32"

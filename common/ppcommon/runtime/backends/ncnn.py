@@ -8,19 +8,25 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.runtime.backends import Session
+from ppcommon.runtime.decoding import level_name
 from ppcommon.runtime.manifest import Manifest
+from ppcommon.threads import cores
 
 
-def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Session:
+def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool) -> Session:
     net = ncnn.Net()
-    net.opt.num_threads = threads
+    # Its own choice is the big cores; with the little ones too, it would wait for them.
+    net.opt.num_threads = threads or min(net.opt.num_threads, cores())
     # On ARM it computes in fp16 unless told not to.
-    half = manifest.precision == "fp16"
+    half = manifest.precision != "fp32"
     net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = half
     net.opt.use_bf16_storage = net.opt.use_vulkan_compute = False
     if net.load_param(str(path)) or net.load_model(str(path.with_suffix(".bin"))):
         raise UserError(f"{path} cannot be loaded.")
     height, width = manifest.card.size
+    names = ["boxes", "scores"]
+    if manifest.decoding:
+        names = [level_name(index) for index in range(len(manifest.decoding.strides))]
 
     def run(pixels: Array) -> list[Array]:
         image = ncnn.Mat.from_pixels(
@@ -28,6 +34,6 @@ def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Ses
         )
         with net.create_extractor() as extractor:
             extractor.input(manifest.input.name, image)
-            return [np.array(extractor.extract(name)[1])[None] for name in ("boxes", "scores")]
+            return [np.array(extractor.extract(name)[1])[None] for name in names]
 
     return run

@@ -7,6 +7,7 @@ from typing import Any
 from ppcommon.errors import UserError
 from ppcommon.runtime.backends import Session
 from ppcommon.runtime.manifest import Manifest
+from ppcommon.threads import cores
 
 # Its builds report to their maker, unless this is set before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -15,14 +16,14 @@ import onnxruntime
 _GPU_PROVIDERS = ("TensorrtExecutionProvider", "CUDAExecutionProvider")
 
 
-def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Session:
+def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool) -> Session:
     providers = [
         name for name in _GPU_PROVIDERS if gpu and name in onnxruntime.get_available_providers()
     ]
     if gpu and not providers:
         raise UserError("this build has no GPU support. Install onnxruntime-gpu in its place.")
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = threads or cores()
     # Its workers would otherwise spin on after a run, on the cores that decode the next picture.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = _load(path, options, [*providers, "CPUExecutionProvider"])

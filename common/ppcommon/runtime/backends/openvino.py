@@ -8,6 +8,7 @@ from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.runtime.backends import Session
 from ppcommon.runtime.manifest import Manifest
+from ppcommon.threads import cores
 
 # Importing OpenVINO imports its converter, which reports that to its maker. It is optional.
 _CONVERTER = "openvino.tools.ovc"
@@ -18,10 +19,10 @@ if sys.modules[_CONVERTER] is None:
     del sys.modules[_CONVERTER]
 
 
-def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Session:
+def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool) -> Session:
     # Left alone, it would pick bfloat16 or float16 where the CPU has them.
     settings = {
-        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_NUM_THREADS": threads or cores(),
         "INFERENCE_PRECISION_HINT": "f32",
         "ENABLE_CPU_PINNING": False,
     }

@@ -8,9 +8,10 @@ from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.runtime.backends import Session, planar_floats
 from ppcommon.runtime.manifest import Manifest
+from ppcommon.threads import cores
 
 
-def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Session:
+def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool) -> Session:
     # By name: this is the one place in the runtime that may load Paddle.
     paddle = importlib.import_module("paddle")
     config = paddle.inference.Config(str(path), str(path.with_suffix(".pdiparams")))
@@ -20,7 +21,7 @@ def open_session(path: Path, manifest: Manifest, threads: int, gpu: bool) -> Ses
             raise UserError("this build of Paddle has no GPU support.")
         config.enable_use_gpu(256, 0)
     else:
-        config.set_cpu_math_library_num_threads(threads)
+        config.set_cpu_math_library_num_threads(threads or cores())
         config.disable_mkldnn()  # on Paddle 3.2.2 it gives some networks wrong scores, and no error
     predictor = paddle.inference.create_predictor(config)
     lock = threading.Lock()

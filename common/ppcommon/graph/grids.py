@@ -1,11 +1,10 @@
-"""What it means for one convolution to run in int8. Writers find this as its `int8` attribute."""
+"""What it means for one convolution to run in int8."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ppcommon.arrays import Array
-from ppcommon.export.graph import Graph, multiply_adds
 
 LARGEST = 127
 
@@ -38,9 +37,3 @@ def integer_weights(weight: Array) -> tuple[Array, Array]:
     # A floor for dead channels, whose bias must still fit 32 bits.
     steps = (np.maximum(largest, max(1e-3 * largest.max(), 1e-8)) / LARGEST).astype(np.float32)
     return np.rint(weight / steps[:, None, None, None]).astype(np.int8), steps
-
-
-def int8_share(graph: Graph) -> float:
-    """Of the multiply-adds."""
-    quantised = sum(multiply_adds(node) for node in graph.nodes if node.attributes.get("int8"))
-    return quantised / sum(map(multiply_adds, graph.nodes))

@@ -1,0 +1,119 @@
+"""What each format and precision is: its writer, and the passes that its runtime wants.
+
+The passes were chosen by counting instructions with scripts/bench/arm.py.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from pathlib import Path
+
+from ppcommon.errors import UserError, suggestion
+from ppcommon.export.formats import lite, ncnn, onnx, paddle, paddle2onnx
+from ppcommon.export.options import ExportOptions
+from ppcommon.graph.graph import Graph, Pass
+from ppcommon.graph.passes import folding, joins, padding, splits
+from ppcommon.graph.passes.shuffles import remove_shuffles
+from ppcommon.runtime.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Int8Rules:
+    """How a runtime computes in int8."""
+
+    symmetric: bool  # otherwise grids have a zero point, and convolutions' outputs have grids too
+    timed_here: bool = True  # False if what runs on a desktop only imitates it
+
+
+@dataclass(frozen=True)
+class Target:
+    format: str
+    precision: str
+    write: Callable[[Graph, Manifest, Path], None]  # the main file and its companions
+    converter: Callable[[], str]  # the name and version of what does so
+    passes: tuple[Pass, ...]
+    int8: Int8Rules | None = None
+    route: str = "own"  # as --converter names it
+    batches: bool = True
+    nms: bool = True  # can be put inside the graph
+    for_one_arch: bool = False
+
+    def lowered(self, graph: Graph) -> Graph:
+        return reduce(lambda graph, each: each(graph), self.passes, graph)
+
+
+def _passes(block: int, *last: Pass) -> tuple[Pass, ...]:
+    """For a runtime whose kernels take `block` channels at a time."""
+    return (
+        folding.fold_norms,
+        folding.fold_input_scale,
+        folding.fuse_activations,
+        joins.convolve_constants_apart,
+        joins.convolve_before_upsampling,
+        joins.sum_single_outputs,
+        splits.split_before_transposing,
+        partial(padding.pad_outputs, block=block),
+        partial(remove_shuffles, block=block),
+        *last,
+    )
+
+
+_ONNX = Target("onnx", "fp32", onnx.write, onnx.converter, _passes(8))
+_NCNN = Target("ncnn", "fp32", ncnn.write, ncnn.converter, _passes(8), batches=False, nms=False)
+_PADDLE = Target(
+    "paddle", "fp32", paddle.write, paddle.converter, _passes(8, splits.slices_to_splits)
+)
+_LITE = replace(
+    _PADDLE, format="lite", write=lite.write, converter=lite.converter, for_one_arch=True
+)
+TARGETS = (
+    _LITE,
+    replace(
+        _LITE,
+        precision="fp16",
+        passes=_passes(8, partial(padding.pad_vectors, block=16), splits.slices_to_splits),
+    ),
+    replace(_LITE, precision="int8", int8=Int8Rules(symmetric=True, timed_here=False)),
+    _ONNX,
+    replace(_ONNX, precision="int8", int8=Int8Rules(symmetric=False)),
+    replace(
+        _PADDLE,
+        format="onnx",
+        route="paddle2onnx",
+        write=paddle2onnx.write,
+        converter=paddle2onnx.converter,
+        nms=False,
+    ),
+    _NCNN,
+    replace(_NCNN, precision="fp16"),
+    _PADDLE,
+)
+
+
+def target_for(format_name: str, options: ExportOptions) -> Target:
+    """Refuses what the format does not allow."""
+    formats = list(dict.fromkeys(target.format for target in TARGETS))
+    if format_name not in formats:
+        raise UserError(
+            f"There is no export format '{format_name}'. {suggestion(format_name, formats)}"
+        )
+    name = format_name if options.converter == "own" else f"{options.converter}'s {format_name}"
+    routed = [t for t in TARGETS if (t.format, t.route) == (format_name, options.converter)]
+    if not routed:
+        raise UserError(f"{options.converter} writes no {format_name} exports.")
+    by_precision = {target.precision: target for target in routed}
+    if options.precision not in by_precision:
+        raise UserError(
+            f"{name} exports come in {' or '.join(by_precision)}, not {options.precision}."
+        )
+    target = by_precision[options.precision]
+    if options.batch != 1 and not target.batches:
+        raise UserError(f"{name} exports have no batches. Leave out --batch.")
+    if options.nms and not target.nms:
+        raise UserError(f"{name} exports cannot hold NMS. Leave out --nms.")
+    if options.nms and options.decode == "library":
+        raise UserError(
+            "NMS inside the graph needs its boxes decoded there. Leave out --decode or --nms."
+        )
+    target.converter()  # says so if it is not installed
+    return target
