@@ -3,7 +3,7 @@
 import functools
 import json
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,10 @@ from safetensors.numpy import load_file, save_file
 import picodet
 import ppyolo
 from ppcommon.errors import UserError
+from ppcommon.runtime.decoding import Bins
 from ppcommon.runtime.geometry import Geometry
 from ppcommon.runtime.manifest import parse_manifest
+from ppcommon.runtime.origin import Origin
 from ppcommon.versions import Versions
 from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 from scripts.make_shapes import write_shapes
@@ -140,8 +142,49 @@ def stored_manifest():
     return json.loads((STORED / "version-1-export/model.onnx.json").read_text())
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda tree: tree["input"].update(resize="crop, bicubic"), "input.resize is 'crop"),
+        (lambda tree: tree["input"].update(colour="BGR"), "input.colour is 'BGR'"),
+        (lambda tree: tree["input"].update(range=[0, 1]), "input.range"),
+        (lambda tree: tree["input"].update(mean=0.5), "states 'input.mean'"),
+        (lambda tree: tree["card"].update(fit="letterbox"), "states 'card.fit'"),
+        (lambda tree: drop(tree, "input.resize"), "lacks 'resize'"),
+        (lambda tree: drop(tree, "card.nms.iou"), "lacks 'card.nms.iou'"),
+        (lambda tree: tree.update(card=[]), "damaged"),
+        (lambda tree: tree.update(version=3), "version 3.*Upgrade"),
+    ],
+)
+def test_a_manifest_is_followed_or_refused(change, message):
+    tree = stored_manifest()
+    change(tree)
+    with pytest.raises(UserError, match=message):
+        parse_manifest(json.dumps(tree), "it")
+
+
 def test_a_manifest_that_says_letterbox_is_letterboxed():
     tree = stored_manifest()
     tree["input"]["resize"] = "letterbox, bilinear"
     card = parse_manifest(json.dumps(tree), "it").card
     assert card.geometry == Geometry((64, 64), "letterbox", "bilinear")
+
+
+@pytest.mark.parametrize(
+    ("changes", "decoding", "version"),
+    [
+        ({}, None, 1),
+        ({"origin": Origin(trained_on="0123456789")}, None, 1),
+        ({"origin": Origin(held_out="0123456789")}, None, 2),
+        ({"fit": "letterbox"}, None, 2),
+        ({"interpolation": "bilinear"}, None, 2),
+        ({}, Bins(3, (8, 16), 8, False), 2),
+    ],
+)
+def test_a_manifest_is_version_2_if_a_reader_of_1_would_go_wrong(changes, decoding, version):
+    manifest = parse_manifest(json.dumps(stored_manifest()), "it")
+    card = replace(manifest.card, **{"origin": Origin()} | changes)
+    manifest = replace(manifest, card=card, decoding=decoding)
+    tree = manifest.as_tree()
+    assert tree["version"] == version and "origin" not in tree["card"]
+    assert parse_manifest(json.dumps(tree), "it") == manifest

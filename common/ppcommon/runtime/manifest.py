@@ -54,7 +54,6 @@ class Manifest:
     self_test: SelfTest
     files: dict[str, File] = field(default_factory=dict)  # by their suffixes
     decoding: Decoding | None = None  # what is left to do, if the graph gives raw outputs
-    version: int = 1
 
     def as_tree(self) -> Tree:
         """What is stored. The resize is told with the input, and the origin apart from the card."""
@@ -70,11 +69,14 @@ class Manifest:
 def parse_manifest(text: str, source: object) -> Manifest:
     try:
         stored = msgspec.json.decode(text, type=dict)
-        tree = MANIFESTS.upgraded(stored, stored.get("version"), source)
-        resize = tree["input"].pop("resize", "stretch, bicubic")
+        tree = MANIFESTS.upgraded(stored, stored.pop("version", None), source)
+        resize = tree["input"].pop("resize")
         if resize not in _RESIZES:
             raise _unfollowed(source, "input.resize", resize, " or ".join(map(repr, _RESIZES)))
-        tree["card"] |= _RESIZES[resize] | {"origin": tree.pop("origin")}
+        told_elsewhere = _RESIZES[resize] | {"origin": tree.pop("origin")}
+        for key in told_elsewhere.keys() & tree["card"].keys():
+            raise UserError(f"{source} states 'card.{key}', which a manifest tells elsewhere.")
+        tree["card"] |= told_elsewhere
     except KeyError as error:
         raise UserError(f"{source}: the manifest is damaged: it lacks {error}.") from None
     except (msgspec.DecodeError, RecursionError, TypeError, AttributeError) as error:

@@ -1,18 +1,22 @@
 """A model is scored on pictures that it trained on only when that is asked for."""
 
+import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+import picodet
 from ppcommon.data.digests import Digests
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import calibration_and_test, evaluation_split
 from ppcommon.errors import UserError
 from ppcommon.runtime import origin
 from ppcommon.runtime.origin import Origin
+from scripts.make_shapes import write_shapes
 from tests.blobs import blob_pipeline
-from tests.samples import save_picture, save_text, voc_text
+from tests.samples import QUICK, save_picture, save_text, voc_text
 
 
 def write_pictures(folder, names):
@@ -72,3 +76,26 @@ def test_fine_tuning_remembers_what_the_start_trained_on():
     first = Origin().after_training(["a" * 10], ["b" * 10])
     second = first.after_training(["b" * 10], ["a" * 10, "c" * 10])
     assert second == Origin("whole", "a" * 10 + "b" * 10, "c" * 10)
+
+
+def test_what_is_handed_on_knows_the_pictures_and_names_none(command, tmp_path):
+    made, data = write_shapes(tmp_path / "made", train=12, val=1), tmp_path / "private"
+    shutil.copytree(made / "train", data / "pictures")
+    shutil.copy(made / "annotations/train.json", data / "labels.json")
+    run = picodet.train(data, out=tmp_path / "run", **QUICK | {"epochs": 1})
+    export = picodet.load(run.best).export("onnx", tmp_path / "export", data)
+    alone = shutil.copy(export, tmp_path / "alone.onnx")
+    for number, model in enumerate((run.best, export, alone)):
+        assert command("eval", model, data, "--out", f"eval/{number}")[0] == 0
+        figures = json.loads(Path(f"eval/{number}/figures.json").read_text())
+        assert (figures["split"], figures["pictures"], len(figures["worst"])) == ("held-out", 2, 2)
+    handed_on = [run.best, *export.parent.iterdir(), *Path("eval").glob("*/[fr]*")]
+    for file in handed_on:
+        assert b"train-00" not in file.read_bytes() and b"private" not in file.read_bytes()
+
+    assert command("eval", export, data, "--split=all", "--out=all")[0] == 0
+    assert "trained on 10 of these pictures" in Path("all/report.html").read_text()
+    worst = json.loads(Path("all/figures.json").read_text())["worst"]
+    assert {each["source"] for each in worst if each["index"] in (1, 2, 3)} == {
+        *("picture 2", "picture 3", "train-0004.jpg")
+    }

@@ -19,6 +19,7 @@ import ppyolo
 from ppcommon.data import loader
 from ppcommon.data.reading import read_dataset
 from ppcommon.errors import UserError
+from ppcommon.runtime.geometry import Geometry
 from ppcommon.training import run as run_module
 from ppcommon.training.job import detection_job
 from ppcommon.training.run_folder import RunFolder
@@ -240,3 +241,15 @@ def test_a_validation_picture_that_is_also_trained_on_is_not_scored(few_shapes, 
     shutil.copy(data / "train/train-0001.jpg", data / "val/val-0002.jpg")
     scored = [Path(sample.path).stem for sample in job_for(data).scored().samples]
     assert scored == ["val-0001", "val-0003"]
+
+
+def test_letterboxing_holds_from_training_to_the_export(few_shapes, tmp_path, monkeypatch):
+    batches = []
+    monkeypatch.setattr(RunFolder, "show_batch", lambda _, batch, __: batches.append(batch))
+    changes = {"fit": "letterbox", "interpolation": "bilinear", "finetune.augment.crop": 0}
+    run = picodet.train(few_shapes, out=tmp_path / "run", **QUICK | {"set": SMALL | changes})
+    assert (batches[0].images[:, :5] == 114).all()
+    detector = picodet.load(run.best)
+    exported = picodet.load(detector.export("onnx", tmp_path / "export"))
+    assert detector.card.geometry == exported.card.geometry
+    assert exported.card.geometry == Geometry((64, 64), "letterbox", "bilinear")
