@@ -45,8 +45,10 @@ class Scorer:
 
     def _become(self, child: Child) -> None:
         self.supernet.select(child)
-        full = self.space.largest.size
-        self.supernet.recalibrate(shrunk(batch, full, child.size).images for batch in self._batches)
+        full, fit = self.space.largest.size, self.job.card.fit
+        self.supernet.recalibrate(
+            shrunk(batch, full, child.size, fit).images for batch in self._batches
+        )
 
     @cached_property
     def _batches(self) -> list[Batch]:
