@@ -98,7 +98,7 @@ def _same_objects(one: Entry, other: Entry, header: Header) -> bool:
 
 def _by_label(entry: Entry, header: Header) -> dict[str, set[tuple[float, ...]]]:
     height, width = header.size
-    boxes = defaultdict(set)
+    boxes: dict[str, set[tuple[float, ...]]] = defaultdict(set)
     for mark, (x1, y1, x2, y2) in zip(entry.marks, upright_boxes(entry, header), strict=True):
         (x1, x2), (y1, y2) = sorted((x1, x2)), sorted((y1, y2))
         box = (max(x1, 0), max(y1, 0), min(x2, width), min(y2, height))

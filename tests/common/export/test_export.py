@@ -44,7 +44,7 @@ def assert_same_detections(ours, expected, score=1e-3, box=0.1):
 def test_an_export_finds_what_its_checkpoint_does(format_name, options, detector, shapes, tmp_path):
     detector.export(format_name, tmp_path, **options)
     exported = picodet.load(tmp_path)
-    pictures = [cv2.imread(str(path)) for path in sorted((shapes / "val").iterdir())[:2]]
+    pictures = [cv2.imread(str(path)) for path in sorted((shapes / "val").glob("*.jpg"))[:2]]
     pictures.append(np.full((50, 70, 3), 70, np.uint8))
     pixels = np.stack([exported.pipeline.preprocess(picture) for picture in pictures])
     wanted, counts = Selection(detector.card.threshold), []

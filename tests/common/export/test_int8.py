@@ -24,7 +24,7 @@ def pictures(detector, shapes):
     return np.stack(
         [
             detector.pipeline.preprocess(read_picture(f)[0])
-            for f in sorted((shapes / "train").iterdir())
+            for f in sorted((shapes / "train").glob("*.jpg"))
         ]
     )
 

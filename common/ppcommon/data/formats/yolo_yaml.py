@@ -114,7 +114,7 @@ def listing_for(given: Path, images: Path | None) -> Listing:
 
 
 def _folders_of(description: Description) -> list[Path]:
-    folders = []
+    folders: list[Path] = []
     for _, _, path in description.sources:
         if path and path.is_file():
             lines = [line for line in lines_of(str(path)) if line.startswith(("/", "../"))]
