@@ -71,12 +71,14 @@ def picodet_loss(
         membership = F.one_hot(owners, objects) * positive.unsqueeze(2)
         quality = task_aligned.aligned_quality(F.sigmoid(logit.detach()), quality, membership)
     found = class_loss(logit, quality) - class_loss(logit, paddle.zeros_like(logit))
+    # Under mixup an object is there by its picture's share, and is background for the rest.
+    share = positive * rows.take(targets.weights, owners)
     # v2 weighs boxes by their targets and divides all by that total; the paper's model uses scores.
-    weight = positive * (quality if aligned else F.sigmoid(logits.detach().max(axis=2)))
-    totals = paddle.stack([(weight if aligned else positive).sum(), weight.sum()])
+    weight = share * (quality if aligned else F.sigmoid(logits.detach().max(axis=2)))
+    totals = paddle.stack([(weight if aligned else share).sum(), weight.sum()])
     class_total, box_total = across_devices.average(totals).clip(min=1).unbind()
     return {
-        "class": (alpha * background.sum() + (found * positive).sum()) / class_total,
+        "class": (alpha * background.sum() + (found * share).sum()) / class_total,
         "box": settings.box_weight * (weight * (1 - giou)).sum() / box_total,
         "dfl": settings.dfl_weight * (weight * spread).sum() / box_total,
     }

@@ -9,7 +9,7 @@ from picodet.family import FAMILY
 from picodet.loss import assign, picodet_loss
 from picodet.priors import BOX_CHANNELS, priors_of
 from ppcommon.layers.model import Targets
-from ppcommon.ops import rows
+from ppcommon.ops import across_devices, rows
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.ops.losses import focal_background
 from tests.reference import as_levels, check_losses, loss_inputs, oracle
@@ -111,3 +111,33 @@ def test_quality_focal_loss_is_its_formula():
     assert picodet_loss(raw, targets, Loss(classes="qfl"))["class"].item() == pytest.approx(
         expected, rel=1e-4
     )
+
+
+def losses_with_shares(file, shares):
+    """Of a reference batch whose objects' weights are multiplied by `shares`, repeated."""
+    raw, targets = loss_inputs(oracle(f"loss_picodet_{file}"))
+    weights = targets.weights.numpy() * np.resize(np.float32(shares), targets.weights.shape[1])
+    targets = targets._replace(weights=paddle.to_tensor(weights))
+    v2 = file != "simota"
+    settings = FAMILY.config("picodet-v2-xs-320").loss if v2 else Loss()
+    losses = picodet_loss(raw, targets, settings, v2, 0.33 if file == "v2_atss" else 0.34)
+    return np.array([losses[name].item() for name in ("class", "box", "dfl")])
+
+
+@pytest.mark.parametrize("file", ["simota", "v2_atss", "v2_tal"])
+def test_an_object_counts_by_its_mixup_share(file, either_ops, monkeypatch):
+    # With the totals held at 1, every loss is a plain sum, and so linear in the shares.
+    monkeypatch.setattr(across_devices, "average", paddle.ones_like)
+    absent, whole = (losses_with_shares(file, [1, share]) for share in (1e-9, 1))
+    assert (abs(whole - absent) > 1e-3 * whole).all()
+    expected = 0.7 * absent + 0.3 * whole
+    np.testing.assert_allclose(losses_with_shares(file, [1, 0.3]), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("file", ["simota", "v2_atss", "v2_tal"])
+def test_the_normalisers_count_shares_too(file, monkeypatch):
+    totals = []
+    monkeypatch.setattr(across_devices, "average", lambda t: totals.append(t.numpy()) or t)
+    for share in (1, 0.5):
+        losses_with_shares(file, [share])
+    np.testing.assert_allclose(totals[1], totals[0] / 2, rtol=1e-5)
