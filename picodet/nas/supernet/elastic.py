@@ -2,15 +2,15 @@
 
 from paddle import Tensor
 
-from picodet.nas.supernet.slim import elastic_layers
 from ppcommon.graph.passes.channel_groups import Wiring
 from ppcommon.layers.conv import BiasedConv, ConvBN
 from ppcommon.ops import maps
 from ppcommon.ops.activation import LINEAR
 from ppcommon.ops.norm import Norm
+from ppcommon.slim import slim_module
 
 
-class ElasticConv(elastic_layers().SuperConv2D):  # type: ignore[misc]
+class ElasticConv(slim_module("nas.ofa.layers").SuperConv2D):  # type: ignore[misc]
     """Stands in for a layer, on the leading channels of that layer's own tensors."""
 
     def __init__(self, layer: ConvBN | BiasedConv, wiring: Wiring) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ppcommon.export.cost import cost_of
 from safetensors.numpy import load_file
 
 import picodet
@@ -27,6 +26,7 @@ from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Space
 from picodet.nas.supernet.layout import Layout
 from picodet.nas.supernet.sandwich import Sandwich
+from ppcommon.graph.passes.cost import cost_of
 from ppcommon.training.devices import Devices
 from ppcommon.weights.checkpoint import read_checkpoint
 from tests.samples import QUICK, QUICK_WORDS

@@ -3,25 +3,56 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from types import FunctionType
+from typing import Any
 
 import numba
 import scipy.linalg.cython_blas  # noqa: F401  (loaded before the thread pools are listed)
 from threadpoolctl import ThreadpoolController
 
+from ppcommon.ops.cpu.kernel_cache import cached_njit
+
 # Sums may be reordered, but NaN and infinity must survive: the trainer looks for them.
 _MATH = {"reassoc", "contract", "nsz", "arcp"}
-serial = numba.njit(cache=True, nogil=True, fastmath=_MATH, error_model="numpy")
-parallel = numba.njit(cache=True, nogil=True, fastmath=_MATH, error_model="numpy", parallel=True)
 
 # OpenMP's workers wake fastest, which counts with a thousand short kernels in a step.
 if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
     numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 
 _count = ContextVar("threads", default=0)
+_pool_is_lost = False
+
+
+def serial(function: Callable[..., Any], **more: bool) -> Any:
+    return cached_njit(function, nogil=True, fastmath=_MATH, error_model="numpy", **more)
+
+
+def parallel(function: Callable[..., Any]) -> Any:
+    """A kernel for Python to call, whose `prange` is a plain loop where the pool is lost."""
+    on_pool = serial(function, parallel=True)
+
+    @cache
+    def alone() -> Any:
+        twin = FunctionType(function.__code__, function.__globals__)
+        twin.__qualname__ = f"{function.__qualname__}_alone"  # the cache goes by this name
+        return serial(twin)
+
+    return lambda *arguments: (alone() if _pool_is_lost else on_pool)(*arguments)
+
+
+def _after_fork() -> None:
+    """OpenMP's pool does not survive a fork, and Numba ends a child that touches it."""
+    global _pool_is_lost
+    with suppress(ValueError):  # no pool had been started
+        _pool_is_lost = numba.threading_layer() == "omp"
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @contextmanager
