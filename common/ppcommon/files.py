@@ -179,3 +179,23 @@ def output_folder(out: PathLike | None, command: str) -> Iterator[Path]:
 def cache_folder() -> Path:
     """Where downloads and worker environments are kept."""
     return Path(os.environ.get("PPDETECTORS_CACHE") or platformdirs.user_cache_dir("ppdetectors"))
+
+
+@contextmanager
+def lock_in_cache(path: Path, refusal: str) -> Iterator[None]:
+    """Be the one process that makes `path`. `refusal` begins the message for a read-only cache."""
+    from filelock import FileLock  # slow to import
+
+    lock = FileLock(f"{path}.lock")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise CannotWrite(
+            f"{refusal} {path.parent}: {error.strerror}. "
+            "Set PPDETECTORS_CACHE to a folder that can be written."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

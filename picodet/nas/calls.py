@@ -9,6 +9,7 @@ from ppcommon.api.calls import Calls
 from ppcommon.errors import require
 from ppcommon.files import check_outputs, output_folder
 from ppcommon.options import Given, checked, takes
+from ppcommon.slim import require_slim
 from ppcommon.training.settings import TrainSettings
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class PicoDetCalls(Calls):
         """Find and train the best PicoDet within a budget."""
         require("cpu,nas", "paddle")
         require("nas", "pymoo")
+        require_slim()
         from picodet.nas.search import search
 
         return search(given.options.data, given.named_of(SearchSettings))

@@ -36,7 +36,7 @@ def load(family: Family, model: PathLike, options: LoadOptions) -> Loaded:
         options.runtime,
     )
     if export := find_export(Path(model)):
-        network = open_export(export, threads, device == "gpu", runtime)
+        network = open_export(export, options.threads and threads, device == "gpu", runtime)
         manifest = network.manifest
         family.claim(manifest.card.family, model)
         pipeline = Pipeline(manifest.card, network, manifest.nms_inside)

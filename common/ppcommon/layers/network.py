@@ -1,21 +1,27 @@
 """A Paddle model as the runtime's `Network`."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 
 import paddle
 
 from ppcommon.arrays import Array
+from ppcommon.errors import UserError
 from ppcommon.layers.model import Model
 from ppcommon.ops.cpu import jit
+from ppcommon.runtime.gpu import NO_GPU_AFTER_FORK
 
 
 @dataclass(frozen=True)
 class PaddleNetwork:
     model: Model
     threads: int
+    _process: int = field(default_factory=os.getpid, init=False)
 
     def __call__(self, pixels: Array) -> tuple[Array, Array]:
         place = next(self.model.named_parameters())[1].place
+        if place.is_gpu_place() and os.getpid() != self._process:
+            raise UserError(NO_GPU_AFTER_FORK)
         with paddle.no_grad(), jit.threads(self.threads):
             boxes, scores = self.model.decode(self.model(paddle.to_tensor(pixels, place=place)))
         return boxes.numpy(), scores.numpy()

@@ -4,9 +4,11 @@ import contextlib
 import hashlib
 import importlib
 import importlib.util
+import os
 import platform
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -19,7 +21,8 @@ from ppcommon.files import atomic_in_cache, cache_folder
 from ppcommon.progress import log
 from ppcommon.runtime.backends import Session
 from ppcommon.runtime.decoding import decode
-from ppcommon.runtime.gpu import keep_float32_exact
+from ppcommon.runtime.forks import PerProcess
+from ppcommon.runtime.gpu import NO_GPU_AFTER_FORK, keep_float32_exact
 from ppcommon.runtime.manifest import File, Manifest, parse_manifest
 from ppcommon.runtime.self_test import pattern
 from ppcommon.text import read_text
@@ -154,13 +157,12 @@ def open_export(
     names = _candidates(manifest.format, gpu, runtime)
     key = f"{manifest.files or manifest.self_test} {names} {threads} {platform.node()}"
     memory = cache_folder() / "fastest" / hashlib.sha256(key.encode()).hexdigest()[:24]
-    known = memory.read_text() if len(names) > 1 and memory.is_file() else None
+    known = memory.read_text() if len(names) > 1 and os.access(memory, os.R_OK) else None
     passed, faults = [], []
     for name in sorted(names, key=lambda name: name != known):
         try:
-            network = ExportedNetwork(
-                manifest, name, _backend(name).open_session(path, manifest, threads, gpu)
-            )
+            opener = partial(_open_session, name, path.absolute(), manifest, gpu, os.getpid())
+            network = ExportedNetwork(manifest, name, PerProcess(opener, threads))
             fault = network.self_test()
         except UserError as error:
             fault = str(error)
@@ -181,6 +183,18 @@ def open_export(
     ):  # a device's home may be read-only
         scratch.write_text(fastest.runtime)
     return fastest
+
+
+def _open_session(
+    runtime: str, path: Path, manifest: Manifest, gpu: bool, loader: int, threads: int | None
+) -> Session:
+    """`loader` is the process that read the manifest."""
+    if os.getpid() != loader:
+        if gpu:
+            raise UserError(NO_GPU_AFTER_FORK)
+        if read_manifest(path) != manifest:
+            raise UserError(f"{path} has been replaced since it was loaded. Load it again.")
+    return _backend(runtime).open_session(path, manifest, threads, gpu)
 
 
 def _candidates(format_name: str, gpu: bool, runtime: str | None) -> list[str]:

@@ -2,18 +2,17 @@
 
 import hashlib
 import http.client
+import os
 import shutil
 import urllib.request
-from contextlib import ExitStack
 from pathlib import Path
 
 import safetensors.numpy
-from filelock import FileLock
 from tqdm.utils import CallbackIOWrapper
 
 from ppcommon.arrays import Weights
-from ppcommon.errors import CannotWrite, UserError
-from ppcommon.files import atomic_in_cache, cache_folder
+from ppcommon.errors import UserError
+from ppcommon.files import atomic_in_cache, cache_folder, lock_in_cache
 from ppcommon.progress import bar, log
 from ppcommon.weights.pdparams import MAX_BYTES, read_arrays
 
@@ -26,19 +25,9 @@ def download_weights(url: str) -> Path:
         raise UserError(f"'{url}' is not a web address. Give a local file with --weights.")
     digest = hashlib.sha256(url.encode()).hexdigest()[:8]
     path = cache_folder() / "weights" / f"{Path(url).stem[:80]}-{digest}.pdparams"
-    if path.is_file():
+    if os.access(path, os.R_OK):
         return path
-    lock = FileLock(path.with_suffix(".lock"))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except OSError as error:
-        raise CannotWrite(
-            f"Weights cannot be downloaded to {path.parent}: {error.strerror}. "
-            "Set PPDETECTORS_CACHE to a folder that can be written."
-        ) from None
-    with ExitStack() as stack:
-        stack.callback(lock.release)
+    with lock_in_cache(path, "Weights cannot be downloaded to"):
         if not path.is_file():
             log.info("Downloading %s", url)
             try:

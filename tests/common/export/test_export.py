@@ -174,6 +174,9 @@ def test_a_dead_or_missing_lite_worker_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("PPDETECTORS_LITE_PYTHON", str(tmp_path / "no/python"))
     with pytest.raises(UserError, match=r"(?s)could not be made.*Python 3.10"):
         lite_process.LiteProcess()
+    monkeypatch.setenv("PPDETECTORS_CACHE", f"{__file__}/cannot-be-made")
+    with pytest.raises(UserError, match="Set PPDETECTORS_CACHE"):
+        lite_process.LiteProcess()
 
 
 def test_a_lone_onnx_file_runs_without_paddle_or_telemetry(

@@ -11,7 +11,8 @@ import pytest
 import picodet
 import ppyolo
 from ppcommon.errors import UserError
-from ppcommon.weights.checkpoint import read_checkpoint
+from ppcommon.runtime.card import Card
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.pdparams import read_arrays
 from ppcommon.weights.starting import start_from, starting_point
 from tests.reference import official_weights
@@ -121,6 +122,25 @@ def test_fine_tuning_keeps_box_rows_and_classes_of_the_same_name(official, tmp_p
     ours, theirs = model.arrays()["head.outputs.1.weight"], official["head.head_cls1.weight"]
     np.testing.assert_array_equal(ours[1:], theirs[[2, *range(80, 112)]])
     assert ours[0].std() < 0.02
+
+
+@pytest.mark.parametrize("model", [S, "picodet-v2-xs-320"])
+def test_heads_are_matched_by_stride(model):
+    def built(strides):
+        config = picodet.FAMILY.config(model, {"head.strides": strides})
+        return picodet.FAMILY.build(config, 1), config
+
+    (source, config), (target, _) = built([16, 32]), built([8, 32, 64])
+    fresh = target.arrays()
+    card = Card.of("picodet", model, ["a"], config)
+    start_from(target, ["a"], Checkpoint(card, config, source.arrays()), "it")
+
+    pixels = paddle.uniform([1, 128, 128, 3], min=0, max=255)
+    theirs, ours = ({level.stride: level.raw for level in m(pixels)} for m in (source, target))
+    assert {stride: raw.shape[1] for stride, raw in ours.items()} == {8: 16, 32: 4, 64: 2}
+    np.testing.assert_array_equal(ours[32], theirs[32])
+    for name in ("head.outputs.0.weight", "head.outputs.2.weight"):
+        np.testing.assert_array_equal(target.arrays()[name], fresh[name])
 
 
 def test_wrong_weights_are_an_error_and_never_a_random_start(few_shapes, trained, tmp_path):

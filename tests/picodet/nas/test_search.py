@@ -239,3 +239,10 @@ def test_stored_files_are_read_without_a_version_and_refused_from_a_later_one(
     old.write_text("[{}]")
     with pytest.raises(picodet.UserError, match="damaged"):
         kind.read(old)
+
+
+def test_without_paddleslim_a_search_names_the_line_to_run(few_shapes, command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "paddleslim", None)
+    status, _, errors = command("search", few_shapes, "--budget", "0.5GFLOPs")
+    assert status == 2 and errors.endswith("pip install --no-deps paddleslim==2.6.0\n")
+    assert not Path("runs").exists()

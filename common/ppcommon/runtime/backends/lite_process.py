@@ -10,11 +10,9 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError, require
-from ppcommon.files import cache_folder
+from ppcommon.files import cache_folder, lock_in_cache
 from ppcommon.progress import log
 from ppcommon.runtime.backends import lite_worker
 
@@ -33,7 +31,7 @@ class LiteProcess:
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log
         )
-        self.close = weakref.finalize(self, _stop, self.process, self._log)
+        self.close = weakref.finalize(self, _stop, self.process, self._log, os.getpid())
 
     def __enter__(self) -> "LiteProcess":
         return self
@@ -59,7 +57,9 @@ class LiteProcess:
             ) from None
 
 
-def _stop(process: "subprocess.Popen[bytes]", output: Any) -> None:
+def _stop(process: "subprocess.Popen[bytes]", output: Any, owner: int) -> None:
+    if os.getpid() != owner:  # a forked child, whose parent still needs the worker
+        return
     process.kill()
     with contextlib.suppress(OSError):
         process.communicate()
@@ -81,9 +81,8 @@ def lite_python() -> Path:
         home / ("Scripts/python.exe" if os.name == "nt" else "bin/python"),
         home / "ready",
     )
-    if not (ready.exists() and python.exists()):
-        home.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{home}.lock"):
+    if not (os.access(ready, os.F_OK) and python.exists()):
+        with lock_in_cache(home, "Paddle Lite cannot be set up in"):
             if not (ready.exists() and python.exists()):
                 log.info(
                     "Setting up Paddle Lite in %s, once. Your own environment is not changed.", home
