@@ -48,8 +48,9 @@ def yolo_loss(levels: Outputs, targets: Targets, head: Head, settings: Loss) -> 
     losses = {name: term.sum() / count for name, term in terms.items()}
 
     with paddle.no_grad():
-        log_sizes = outputs[:, :, 2:4].clip(max=_LARGEST_LOG_SIZE)
-        boxes = anchor_boxes(outputs[:, :, :2], log_sizes, grid_of(levels, head), head.alpha)
+        boxes = anchor_boxes(
+            outputs[:, :, :2], outputs[:, :, 2:4], grid_of(levels, head), head.alpha
+        )
         negative = (best_iou(boxes, targets.boxes) <= settings.ignore_above) & ~_taken(
             wanted, outputs.shape[1]
         )

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+import ppyolo
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.pipeline import Pipeline, Selection
+from ppcommon.weights.checkpoint import Checkpoint, save_checkpoint
 from ppyolo.family import FAMILY
 from tests.reference import assert_same_rows, check_network, oracle, parameter_count
 
@@ -38,3 +40,16 @@ def test_table_1_counts_in_the_papers_way(row, millions):
     """Its million is 2²⁰, and it counts BatchNorm's running statistics."""
     state = FAMILY.build(FAMILY.config(f"ppyolo-table1-{row}"), 80).state_dict()
     assert round(sum(np.prod(tensor.shape) for tensor in state.values()) / 2**20, 2) == millions
+
+
+def test_a_wild_size_gives_a_finite_box_and_an_export(either_ops, tmp_path):
+    config = FAMILY.config("ppyolo-tiny-320", {"size": 64})
+    model = FAMILY.build(config, 1)
+    weights = model.arrays()
+    weights["head.outputs.0.bias"][2:4] = 200
+    path = tmp_path / "wild.safetensors"
+    save_checkpoint(Checkpoint(Card.of("ppyolo", "wild", ["a"], config), config, weights), path)
+    detector = ppyolo.load(path)
+    boxes, _ = detector.pipeline.network(np.zeros((1, 64, 64, 3), np.uint8))
+    assert (boxes[0, :, 2] - boxes[0, :, 0]).max() == pytest.approx(220 * np.exp(5))
+    assert detector.export("onnx", tmp_path / "export").exists()

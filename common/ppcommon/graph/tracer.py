@@ -182,6 +182,7 @@ _RULES: dict[Callable[..., Any], Callable[..., Any]] = {
     rows.concat: lambda parts: _concat(parts, 1),
     rows.sigmoid: lambda x: x.then(nodes.Sigmoid()),
     rows.exp: lambda x: x.then(nodes.Exp()),
+    rows.at_most: lambda x, limit: x.then(nodes.MINIMUM, constant(np.full(x.shape[1:], limit))),
     rows.power: lambda x, exponent: x.then(nodes.Power(float(exponent))),
     rows.affine: _affine,
     rows.expectation: lambda x: x.then(nodes.Expectation()),

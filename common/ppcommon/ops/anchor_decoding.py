@@ -6,6 +6,7 @@ from ppcommon.arrays import Array
 from ppcommon.ops import rows
 from ppcommon.ops.cpu import anchors
 from ppcommon.ops.dispatch import op
+from ppcommon.ops.limits import LARGEST_LOG_SIZE
 
 
 def anchor_boxes(centres: Tensor, sizes: Tensor, grid: Array, alpha: float) -> Tensor:
@@ -14,7 +15,7 @@ def anchor_boxes(centres: Tensor, sizes: Tensor, grid: Array, alpha: float) -> T
     middle = rows.affine(
         rows.sigmoid(centres), alpha * stride, (grid[:, :2] - (alpha - 1) / 2) * stride
     )
-    half = rows.affine(rows.exp(sizes), grid[:, 3:] / 2, 0 * stride)
+    half = rows.affine(rows.exp(rows.at_most(sizes, LARGEST_LOG_SIZE)), grid[:, 3:] / 2, 0 * stride)
     return rows.concat([middle - half, middle + half])
 
 

@@ -41,6 +41,11 @@ def exp(rows: Tensor) -> Tensor:
 
 
 @op()
+def at_most(rows: Tensor, limit: float) -> Tensor:
+    return rows.clip(max=limit)
+
+
+@op()
 def power(rows: Tensor, exponent: float) -> Tensor:
     return rows.pow(exponent)
 

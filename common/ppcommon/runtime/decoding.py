@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from ppcommon.arrays import Array
+from ppcommon.ops.limits import LARGEST_LOG_SIZE
 
 
 class Bins(msgspec.Struct, frozen=True, tag="bins", tag_field="kind"):
@@ -47,7 +48,7 @@ class Anchors(msgspec.Struct, frozen=True, tag="anchors", tag_field="kind"):
         rows = cells[..., start : start + len(sizes) * width].reshape(*cells.shape[:2], -1, width)
         offsets = self.alpha * _sigmoid(rows[..., :2]) - (self.alpha - 1) / 2
         centres = (places[:, None] + offsets) * self.strides[level]
-        half = np.exp(rows[..., 2:4]) * sizes / 2
+        half = np.exp(np.minimum(rows[..., 2:4], LARGEST_LOG_SIZE)) * sizes / 2
         confidence = _sigmoid(rows[..., 4:5]) ** (1 - self.iou_share)
         if self.iou_share:
             confidence *= _sigmoid(cells[..., :start, None]) ** self.iou_share

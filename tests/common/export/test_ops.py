@@ -70,7 +70,9 @@ class EveryOp(nn.Layer):
             maps.interleave(*maps.halves(maps.join([x, y]))[::-1]),
             maps.halves(maps.max_pool(x, 3, 1))[1],
             rows.expectation(rows.regroup(cells, 2)),
-            rows.concat([rows.power(rest, 0.4) * first, rows.exp(first) - first]),
+            rows.concat(
+                [rows.power(rest, 0.4) * first, rows.exp(rows.at_most(first, 0.5)) - first]
+            ),
             rows.affine(rest, scale, 1 - scale),
         ]
 

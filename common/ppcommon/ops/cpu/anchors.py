@@ -9,6 +9,7 @@ from paddle import Tensor
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu.bridge import empty, view, wrap
 from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.limits import LARGEST_LOG_SIZE
 
 
 def decode_anchors(
@@ -58,7 +59,8 @@ def _decode(
                 middle = (
                     grid[p, axis] + alpha * _sigmoid(outputs[n, p, axis]) - (alpha - 1) / 2
                 ) * grid[p, 2]
-                half = math.exp(outputs[n, p, 2 + axis]) * grid[p, 3 + axis] / 2
+                growth = math.exp(min(outputs[n, p, 2 + axis], LARGEST_LOG_SIZE))
+                half = growth * grid[p, 3 + axis] / 2
                 boxes[n, p, axis], boxes[n, p, 2 + axis] = middle - half, middle + half
             confidence = (
                 _sigmoid(outputs[n, p, 4]) ** (1 - share) * _sigmoid(quality[n, p, 0]) ** share

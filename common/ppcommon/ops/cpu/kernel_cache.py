@@ -17,7 +17,7 @@ import numba
 from ppcommon.files import cache_folder
 from ppcommon.progress import log
 
-_CONSTANTS = ("activation.py", "losses.py", "norm.py")  # in `ops`; kernels import from them
+_CONSTANTS = ("activation.py", "limits.py", "losses.py", "norm.py")  # in `ops`; kernels use them
 
 
 def cached_njit(function: Callable[..., Any], **options: Any) -> Any:
