@@ -9,11 +9,13 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 MAX_SIDE = 4096
+LEAST_TILE = 64
 Side = Annotated[int, Meta(ge=32, le=MAX_SIDE, multiple_of=32)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=1, le=10**6)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e6)]
+Tile = Annotated[int, Meta(ge=LEAST_TILE, le=10**6)]
 Fit = Literal["stretch", "letterbox"]
 Interpolation = Literal["bicubic", "bilinear"]
 
@@ -35,17 +37,28 @@ class Augment:
     distort: bool = True
     expand: bool = False
     crop: Fraction = 1.0  # the chance that a crop is tried
-    flip: bool = True
+    flip: bool | None = True  # None: if the data shows that it does no harm
+    turn: bool | None = False  # likewise; quarter turns, of zoomed pictures and in mosaics
+    mosaic: Fraction = 0.0  # the chance that a picture is joined by three others
+    mosaic_until: Fraction = 0.8  # the share of the run that has mosaics
+    zoom: Fraction = 0.0  # the chance that any other picture is zoomed and shifted
+    zoom_range: tuple[Positive, Positive] = (0.4, 1.5)
+    clutter: Fraction = 0.0  # the chance that a picture gives way to a made-up background
     # Each batch's size is the model's plus a multiple of 32 from this range.
     size_range: tuple[int, int] = (-64, 64)
+
+    def __post_init__(self) -> None:
+        if not 1 / 16 <= self.zoom_range[0] <= self.zoom_range[1] <= 16:
+            raise ValueError("zoom_range is the least zoom and then the most, from 1/16 to 16")
 
 
 @dataclass(frozen=True)
 class Recipe:
     """How to train. The defaults are `finetune`'s; None is worked out from the data."""
 
-    optimiser: Literal["adamw", "sgd"] = "adamw"
+    optimiser: Literal["adamw", "muon", "sgd"] = "adamw"
     rate: Positive = 0.002  # for `total_batch`, and scaled from there
+    backbone_rate: Fraction = 1.0  # of the rest's
     total_batch: Count = 8
     devices: Count = 1  # that `total_batch` was spread over
     epochs: Count | None = None
@@ -79,6 +92,7 @@ class Config:
     size: tuple[Side, Side] = (320, 320)  # height, width
     fit: Fit = "stretch"  # letterbox keeps a picture's shape, and fills the rest with grey
     interpolation: Interpolation = "bicubic"  # outside training, which varies it
+    tile: Tile | None = None  # pictures are looked at in windows of so many of their pixels
     nms: Nms = Nms()
     official: Official = Official()
     finetune: Recipe = Recipe()

@@ -80,6 +80,11 @@ def parse_size(size: object) -> tuple[int, int]:
     return int(match[1]), int(match[2] or match[1])
 
 
+def checked_size(size: object) -> tuple[int, int]:
+    """What --size takes, as an input's height and width."""
+    return changed(Config(), {"size": size}, "settings").size
+
+
 def _merge(tree: Tree, changes: Mapping[str, Any], source: str, prefix: str) -> None:
     for dotted, value in changes.items():
         key, _, rest = dotted.partition(".")

@@ -8,6 +8,9 @@ from ppcommon.options import Option, PathOption
 
 Size = int | str | tuple[int, int]
 
+OtherSize = Annotated[
+    Size | None, Option("of the input, in multiples of 32; default: the model's", "N|HxW")
+]
 Images = Annotated[
     PathOption | None,
     Option("the pictures' folder, where it cannot be inferred", "DIR", "remembered"),

@@ -85,7 +85,10 @@ class _Search:
 
     def run(self, data: PathLike) -> Found:
         settings, budget = self.settings, Budget.parse(self.settings.budget or "")
-        job = detection_job(FAMILY, data, settings, None)
+        settings.refuse_input_choices("search")
+        job = detection_job(FAMILY, data, settings, None, choose_input=False)
+        if job.config.tile:
+            raise UserError("A model that looks in tiles cannot be searched from.")
         layout = Layout(Space.around(job.config, settings.space), len(job.card.classes))
         costs = Costs(layout, budget, self._latency_table(layout, budget))
         costs.refuse_impossible()

@@ -35,8 +35,11 @@ class Pretrained:
 
 
 def pretrain(data: Path, options: Mapping[str, Any], callbacks: Sequence[Callback]) -> Pretrained:
-    if options.get("weights") not in (None, "none") or options.get("val") or options.get("images"):
-        raise UserError("Pretraining starts from random weights, and takes no --val or --images.")
+    others = any(map(options.get, ("val", "images", "backgrounds")))
+    if options.get("weights") not in (None, "none") or others:
+        raise UserError(
+            "Pretraining starts from random weights, and takes no --val, --images or --backgrounds."
+        )
     jobs = []
 
     def make_job(settings: TrainSettings, last: Checkpoint | None) -> Job:
@@ -55,6 +58,7 @@ def pretrain(data: Path, options: Mapping[str, Any], callbacks: Sequence[Callbac
 
 def _job(data: Path, settings: TrainSettings) -> tuple[Job, Checkpoint]:
     """Also the detector that the backbone is for, which keeps its own size and recipes."""
+    settings.refuse_input_choices("pretrain")
     name, detector = config_for(FAMILY, replace(settings, size=None))
     config = changed(
         detector,

@@ -105,8 +105,8 @@ def at_scale(threads: int, data: str, workers: int, steps: int) -> Result:
     """Seconds from the process's start to its first step, and its memory as steps go by."""
     process, result, step = psutil.Process(), {}, Stepper.step
 
-    def watched(self: Stepper, batches: Any) -> dict[str, float]:
-        losses = step(self, batches)
+    def watched(self: Stepper, batches: Any, pace: float = 1.0) -> dict[str, float]:
+        losses = step(self, batches, pace)
         if self.steps == 1:
             result["first step"] = time.time() - process.create_time()
         if self.steps % 100 == 0:

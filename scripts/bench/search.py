@@ -79,7 +79,9 @@ def compare(layout: Layout, data: Path, table: Path, out: Path, options: dict[st
         c for genes in steps if predict(c := space.child(genes.astype(int).tolist())) <= limit
     )
     settings = msgspec.convert(read_json(out / "searched/search.json", dict), SearchSettings)
-    job = with_choosing_pictures(detection_job(picodet.FAMILY, data, settings, None), settings.seed)
+    job = with_choosing_pictures(
+        detection_job(picodet.FAMILY, data, settings, None, choose_input=False), settings.seed
+    )
     supernet = read_checkpoint(out / "searched/supernet/last.safetensors", picodet.FAMILY)
     save_checkpoint(Scorer(job, layout, supernet, 1).extract(uniform), out / "uniform.safetensors")
     tune("uniform", uniform, out / "uniform.safetensors")

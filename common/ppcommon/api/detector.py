@@ -72,7 +72,7 @@ class Detector(Loaded):
         """Detections in a file, a PIL image or a BGR array; or a list of them for a list.
 
         `classes` keeps only those; `agnostic` gives each object one label; `tile` also looks at
-        tiles of that many pixels.
+        tiles of that many pixels, in place of the model's own, or at none if it is 0.
         """
         given = {"threshold": threshold, "classes": classes, "agnostic": agnostic, "tile": tile}
         stream = stream_for(self, checked(PredictOptions, given), keep_pictures=False)
@@ -109,7 +109,9 @@ class Detector(Loaded):
 
         call = given.options
         return evaluate(
-            self.pipeline, call.data, call.split, call.images, self.threads, judge=call.judge
+            *(self.looking(call.size, call.tile), call.data, call.split, call.images, self.threads),
+            judge=call.judge,
+            backgrounds=call.backgrounds,
         )
 
     @takes(ExportCall)

@@ -24,8 +24,14 @@ def run(
     if not done.result.labelled:
         where = f" Detections: {done.detections}" if done.detections else ""
         print(f"The pictures have no labels, so there are no figures.{where}")
-        return
-    _print_figures(done.result.figures)
+    else:
+        _print_figures(done.result.figures)
+    if alarms := done.result.alarms:
+        classes = ", ".join(f"{name} {count}" for name, count in alarms.by_class.items())
+        print(
+            f"False alarms on {alarms.pictures_with_alarms} of {alarms.pictures} backgrounds, "
+            f"at the model's threshold of {alarms.threshold:.2f}{': ' * bool(classes)}{classes}"
+        )
     if done.report:
         print(f"Report: {done.report}")
 

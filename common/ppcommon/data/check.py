@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ppcommon.arrays import Array, Size
-from ppcommon.config import MAX_SIDE, Fit
+from ppcommon.config import Fit
+from ppcommon.data import sizing
 from ppcommon.data.dataset import Dataset, Problem, Sample, resized_objects
 from ppcommon.data.reading import unreadable
 from ppcommon.errors import UserError
@@ -21,7 +22,6 @@ from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.text import printable
 from ppcommon.threads import cores, map_ahead
 
-SMALL_OBJECT = 8  # pixels after resizing: the finest stride
 _THUMBNAIL = 400
 
 
@@ -36,28 +36,15 @@ class Check:
         return resized_objects(self._samples(), self.size, self.fit).min(axis=1)
 
     def advice(self) -> list[str]:
-        sizes, lines = self.object_sizes(), []
-        height, width = np.median([sample.size for sample in self._samples()], axis=0)
-        stretch = (width / height) / (self.size[1] / self.size[0])
-        if not 0.5 < stretch < 2:
-            shaped = _rounded(self.size[0] / math.sqrt(stretch), self.size[1] * math.sqrt(stretch))
+        samples, lines = self._samples(), []
+        height, width = sizing.typical_size(samples)
+        if not 0.5 < (width / height) / (self.size[1] / self.size[0]) < 2:
+            shaped = sizing.shown(sizing.shaped(samples, self.size))
             lines.append(
-                f"Pictures are typically {width:.0f} wide and {height:.0f} high. --size {shaped} keeps their shape."
+                f"Pictures are typically {width} wide and {height} high. --size {shaped} keeps their shape."
             )
-        if len(sizes) and (share := (sizes < SMALL_OBJECT).mean()) > 0.25:
-            factor = min(
-                SMALL_OBJECT / np.quantile(sizes, 0.25),
-                max(height / self.size[0], width / self.size[1]),
-            )
-            larger = _rounded(self.size[0] * factor, self.size[1] * factor)
-            remedy = (
-                f" Try --size {larger}, or train on crops and use `predict --tile`."
-                if factor > 1
-                else ""
-            )
-            lines.append(
-                f"{share:.0%} of the objects are under {SMALL_OBJECT} pixels at {_rounded(*self.size)}.{remedy}"
-            )
+        if larger := sizing.enlargement(samples, self.size, self.fit):
+            lines.append(larger.advice(self.size))
         return lines
 
     def to_dict(self) -> dict[str, Any]:
@@ -163,11 +150,6 @@ def _fingerprint(path: str) -> bytes | Problem:
     except UserError as error:
         return unreadable(path, error)
     return hashlib.sha256(Path(path).read_bytes()).digest()
-
-
-def _rounded(height: float, width: float) -> str:
-    height, width = (min(MAX_SIDE, 32 * math.ceil(side / 32)) for side in (height, width))
-    return f"{height}" if height == width else f"{height}x{width}"
 
 
 def _by_kind(problems: list[Problem]) -> dict[str, list[Problem]]:

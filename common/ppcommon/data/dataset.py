@@ -108,13 +108,22 @@ class Dataset:
         return whole.cut(ranked, min(MAX_HELD_OUT, round(HELD_OUT_SHARE * len(ranked))))
 
 
-def resized_objects(samples: list[Sample], size: Size, fit: Fit = "stretch") -> Array:
-    """[n, 2]: every object's width and height, once its picture is fitted to `size`."""
+def input_scale(picture: Size, geometry: Geometry, tile: int | None = None) -> Array:
+    """Input pixels for each of a picture's, across and down: of the whole, or in one of its tiles."""
+    height, width = picture
+    if tile:
+        height, width = map(min, picture, geometry.tile(tile))
+    return np.divide(geometry.resized(height, width)[::-1], (width, height))
+
+
+def resized_objects(
+    samples: list[Sample], size: Size, fit: Fit = "stretch", tile: int | None = None
+) -> Array:
+    """[n, 2]: every object's width and height, once its picture or tile is fitted to `size`."""
     boxes = np.concatenate([sample.objects["box"] for sample in samples])
     geometry, counts = Geometry(size, fit), [len(sample.objects) for sample in samples]
-    extents = np.repeat([sample.size[::-1] for sample in samples], counts, axis=0)
-    inner = np.repeat([geometry.resized(*sample.size)[::-1] for sample in samples], counts, axis=0)
-    return (boxes[:, 2:] - boxes[:, :2]) * inner / extents
+    scales = [input_scale(sample.size, geometry, tile) for sample in samples]
+    return (boxes[:, 2:] - boxes[:, :2]) * np.repeat(scales, counts, axis=0)
 
 
 def _rank(name: str, seed: int) -> float:

@@ -9,6 +9,7 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,8 +19,12 @@ import numpy as np
 from ppcommon.arrays import Array, Size
 from ppcommon.config import Augment, Fit
 from ppcommon.data.augment import Example, augmented
-from ppcommon.data.dataset import Sample
-from ppcommon.runtime.geometry import Geometry
+from ppcommon.data.clutter import clutter
+from ppcommon.data.dataset import Sample, input_scale
+from ppcommon.data.focus import Focus
+from ppcommon.data.scenes import Piece, composed
+from ppcommon.runtime.geometry import GREY, Geometry, filled
+from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.threads import map_ahead
 
 _INTERPOLATIONS = (
@@ -30,6 +35,10 @@ _INTERPOLATIONS = (
     cv2.INTER_LANCZOS4,
 )
 _SMALLEST_SIDE = 64
+_MOST_BACKGROUNDS = 0.25  # in an epoch, for each of its other pictures
+_TILED = 0.85  # the rest show a whole picture, which prediction looks at too
+_FOCUSED = 0.7  # the rest lie anywhere, so that empty parts are seen
+_CLUTTER_BEHIND = 0.5  # the rest lie on grey
 
 
 class Batch(NamedTuple):
@@ -40,10 +49,10 @@ class Batch(NamedTuple):
 
 
 class _Task(NamedTuple):
-    sample: int
+    sample: Sample
     geometry: Geometry
     interpolation: int
-    mixup: bool
+    progress: float
     seed: tuple[int, ...]
 
 
@@ -60,54 +69,95 @@ class Loader:
     accumulate: int = 1  # an epoch is a whole number of this many batches
     cache_bytes: int = 0
     fit: Fit = "stretch"
-    _cache: dict[int, Array] = field(default_factory=dict)
+    tile: int | None = None  # most examples are then windows of this size
+    backgrounds: Sequence[Sample] = ()  # each epoch draws some of them
+    _cache: dict[str, Array] = field(default_factory=dict)
     _cached: int = 0  # bytes
     _caching: threading.Lock = field(default_factory=threading.Lock)
 
     def __len__(self) -> int:
         per_step = self.batch * self.devices * self.accumulate
-        return math.ceil(len(self.samples) / per_step) * self.accumulate
+        return math.ceil(epoch_length(self.samples, self.backgrounds) / per_step) * self.accumulate
 
     def epoch(self, number: int, progress: float = 0.0) -> Iterator[Batch]:
-        tasks = self._tasks(number, mixup=progress < self.augment.mixup_until)
+        tasks = self._tasks(number, progress)
         examples = map_ahead(self._example, tasks, self.workers, ahead=2 * self.batch)
         while group := list(islice(examples, self.batch)):
             yield collate(group)
 
-    def _tasks(self, epoch: int, mixup: bool) -> Iterator[_Task]:
+    def _tasks(self, epoch: int, progress: float) -> Iterator[_Task]:
         random = np.random.default_rng([self.seed, epoch])
         # The last batch is filled up from the start, so that every step is as large as the rest.
         shape = (len(self), self.devices, self.batch)
-        order = np.resize(random.permutation(len(self.samples)), shape)
+        samples = list(self.samples)
+        if extra := epoch_length(samples, self.backgrounds) - len(samples):
+            drawn = random.choice(len(self.backgrounds), extra, replace=False)
+            samples += [self.backgrounds[index] for index in drawn]
+        order = np.resize(random.permutation(len(samples)), shape)
         low, high = (limit // 32 for limit in self.augment.size_range)
         for step, shares in enumerate(order):
             change = 32 * int(random.integers(low, high + 1))
             height, width = (max(side + change, min(side, _SMALLEST_SIDE)) for side in self.size)
+            geometry = Geometry((height, width), self.fit)
             interpolation = int(random.choice(_INTERPOLATIONS))
-            for slot, sample in enumerate(shares[self.rank], self.rank * self.batch):
+            for slot, index in enumerate(shares[self.rank], self.rank * self.batch):
                 seed = (self.seed, epoch, step + 1, slot)
-                yield _Task(sample, Geometry((height, width), self.fit), interpolation, mixup, seed)
+                yield _Task(samples[index], geometry, interpolation, progress, seed)
 
     def _example(self, task: _Task) -> Example:
-        random = np.random.default_rng(task.seed)
-        chosen = [task.sample, *random.integers(len(self.samples), size=int(task.mixup))]
-        sources = [(self.samples[index], self._picture(index)) for index in chosen]
-        return augmented(sources, task.geometry, task.interpolation, self.augment, random)
+        random, augment = np.random.default_rng(task.seed), self.augment
+        sample, size = task.sample, task.geometry.size
 
-    def _picture(self, index: int) -> Array:
-        picture = self._cache.get(index)
+        def happens(chance: float) -> bool:
+            return chance > 0 and random.random() < chance
+
+        if happens(augment.clutter):
+            return Example(clutter(size, random), np.zeros((0, 4)), np.zeros(0), np.zeros(0))
+        if happens(augment.mosaic * (task.progress < augment.mosaic_until)):
+            chosen = self._focus.mosaic(sample, random)
+        elif happens(_TILED if self.tile else augment.zoom):
+            chosen = [(sample, self._focus.within(sample, random) if happens(_FOCUSED) else None)]
+        else:
+            others = random.integers(
+                len(self.samples), size=int(task.progress < augment.mixup_until)
+            )
+            mixed = [sample, *(self.samples[index] for index in others)]
+            sources = [(each, self._picture(each)) for each in mixed]
+            return augmented(sources, task.geometry, task.interpolation, augment, random)
+        pictures = {each: self._picture(each) for each in {each for each, _ in chosen}}
+        pieces = [
+            Piece(each, pictures[each], input_scale(each.size, task.geometry, self.tile), focus)
+            for each, focus in chosen
+        ]
+        cluttered = augment.clutter and happens(_CLUTTER_BEHIND)
+        canvas = clutter(size, random) if cluttered else filled(size, GREY)
+        return composed(pieces, canvas, augment, random)
+
+    @cached_property
+    def _focus(self) -> Focus:
+        return Focus(self.samples)
+
+    def _picture(self, sample: Sample) -> Array:
+        picture = self._cache.get(sample.path)
         if picture is None:
-            picture = Geometry(self.size, self.fit).read(self.samples[index].path)[0]
+            scale = input_scale(sample.size, Geometry(self.size, self.fit), self.tile)
+            height, width = np.rint(sample.size * scale[::-1]).clip(min=1).astype(int).tolist()
+            picture = read_picture(sample.path, (height, width))[0]
             # The memory is not spent where it would hold under a fifth of such pictures.
-            if picture.nbytes * len(self.samples) <= 5 * self.cache_bytes:
-                self._keep(index, picture)
+            if picture.nbytes * len(self._focus.samples) <= 5 * self.cache_bytes:
+                self._keep(sample.path, picture)
         return picture
 
-    def _keep(self, index: int, picture: Array) -> None:
+    def _keep(self, path: str, picture: Array) -> None:
         with self._caching:
-            if index not in self._cache and self._cached + picture.nbytes <= self.cache_bytes:
-                self._cache[index] = picture
+            if path not in self._cache and self._cached + picture.nbytes <= self.cache_bytes:
+                self._cache[path] = picture
                 self._cached += picture.nbytes
+
+
+def epoch_length(samples: Sequence[Sample], backgrounds: Sequence[Sample]) -> int:
+    """However many backgrounds there are, they do not crowd the objects out."""
+    return len(samples) + min(len(backgrounds), math.ceil(_MOST_BACKGROUNDS * len(samples)))
 
 
 def collate(examples: Sequence[Example]) -> Batch:

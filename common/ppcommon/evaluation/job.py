@@ -9,6 +9,7 @@ from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import evaluation_split
 from ppcommon.data.unseen import trained_on
 from ppcommon.errors import UserError
+from ppcommon.evaluation.alarms import false_alarms
 from ppcommon.evaluation.coco_metrics import Judge, check_judge
 from ppcommon.evaluation.detecting import detect_all, for_scoring, most_objects
 from ppcommon.evaluation.scoring import Evaluation
@@ -25,6 +26,7 @@ def evaluate(
     images: PathLike | None,
     threads: int,
     judge: Judge = "own",
+    backgrounds: PathLike | None = None,
 ) -> Evaluation:
     """Only a split that is asked for by name may hold pictures that the model trained on."""
     check_judge(judge)
@@ -39,7 +41,9 @@ def evaluate(
         )
     elif split is not None and origin.record == "names" and chosen.name not in ("val", "test"):
         log.warning("If the model trained on these pictures, the figures flatter it.")
-    return replace(evaluate_split(pipeline, chosen, threads), judge=judge, trained_on=seen)
+    alarms = None if backgrounds is None else false_alarms(pipeline, backgrounds, chosen.samples)
+    result = evaluate_split(pipeline, chosen, threads)
+    return replace(result, judge=judge, trained_on=seen, alarms=alarms)
 
 
 def evaluate_split(pipeline: Pipeline, split: Split, threads: int) -> Evaluation:

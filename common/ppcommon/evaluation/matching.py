@@ -13,6 +13,7 @@ from ppcommon.ops.nms import overlaps, shares_inside
 
 MATCH_IOU = 0.5
 _THRESHOLDS = np.arange(5, 96) / 100
+_CAUTIOUS = 0.5
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,19 @@ class Matches:
         f1 = self.mean_f1()[1]
         best = np.flatnonzero(f1 >= f1.max() - 1e-9)
         return float(_THRESHOLDS[best[len(best) // 2]])
+
+    def cautious_threshold(self) -> float | None:
+        """The best threshold, raised towards a half as far as these pictures cannot tell the loss.
+
+        They are few, and all of the model's own kind of scene, so they undercount false alarms.
+        """
+        if (best := self.best_threshold()) is None:
+            return None
+        f1, objects = self.mean_f1()[1], self.objects.sum()
+        smoothed = (f1.max() * objects + 1) / (objects + 2)
+        error = np.sqrt(smoothed * (1 - smoothed) / objects)
+        as_good = _THRESHOLDS[(f1 >= f1.max() - error) & (f1 > 0)]
+        return max(best, float(as_good[as_good <= _CAUTIOUS].max(initial=0)))
 
     def mean_f1(self) -> tuple[Array, Array]:
         present = self.objects > 0

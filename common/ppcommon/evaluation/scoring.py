@@ -1,6 +1,6 @@
 """Everything that `eval` says about a model's detections on a split."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from ppcommon.data.dataset import Split
 from ppcommon.data.digests import Digests
 from ppcommon.data.unseen import HELD_OUT, held_out
 from ppcommon.errors import UserError
+from ppcommon.evaluation.alarms import Alarms
 from ppcommon.evaluation.coco_metrics import Judge, coco_metrics, xywh
 from ppcommon.evaluation.detecting import Found, in_classes_of
 from ppcommon.evaluation.matching import Matches, confusions, counted, match
@@ -34,6 +35,7 @@ class Evaluation:
     raw: list[Found]  # in the model's own classes
     judge: Judge = "own"
     trained_on: int = 0  # how many of the pictures the model is known to have trained on
+    alarms: Alarms | None = None  # on the backgrounds, if any were given
 
     def __repr__(self) -> str:
         figures = f"ap={self.ap:.4f}, ap50={self.ap50:.4f}" if self.labelled else "unlabelled"
@@ -160,6 +162,9 @@ class Evaluation:
             "trained_on": self.trained_on,
             "max_detections": cap,
             "judge": self.judge,
+            "size": list(self.card.size),
+            "tile": self.card.tile,
+            "backgrounds": self.alarms and asdict(self.alarms),
         }
         if not self.labelled:
             return about

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ppcommon.config_files import checked_size
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import evaluation_split
 from ppcommon.errors import UserError
@@ -33,6 +34,7 @@ def export(
 ) -> Path:
     target = target_for(format_name, options)
     card = replace(source.card, threshold=options.threshold or source.card.threshold)
+    card = card if options.size is None else replace(card, size=checked_size(options.size))
     identity = fingerprint(model.arrays(), card)
     with output_folder(out, "export") as folder:
         check_place(folder, target.format, identity)

@@ -23,6 +23,7 @@ class Evaluated:
 def evaluate_to_files(
     loaded: Loaded, model: PathLike, options: EvaluateOptions, files: EvalFiles
 ) -> Evaluated:
+    pipeline = loaded.looking(options.size, options.tile)
     dataset = read_dataset(options.data, options.images)
     wanted = files.out is not None or not (files.json or files.detections)
     with output_folder(files.out, "eval") if wanted else nullcontext() as folder:
@@ -31,7 +32,9 @@ def evaluate_to_files(
         report = folder and folder / "report.html"
         check_outputs([*figures, *detections, report], [model, *dataset.label_files])
         result = evaluate(
-            loaded.pipeline, dataset, options.split, None, loaded.threads, options.judge
+            *(pipeline, dataset, options.split, None, loaded.threads),
+            judge=options.judge,
+            backgrounds=options.backgrounds,
         )
         for path in figures:
             write_json(path, result.figures)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ppcommon.config_files import shipped
+from ppcommon.config import LEAST_TILE
+from ppcommon.config_files import checked_size, shipped
 from ppcommon.errors import UserError, require, suggestion
 from ppcommon.family import Family
 from ppcommon.files import PathLike
@@ -27,6 +28,21 @@ class Loaded:
     precision: str
     threads: int
     model: "Model | None" = None  # None for an export
+
+    def looking(self, size: object = None, tile: int | None = None) -> Pipeline:
+        """The pipeline with another input size or tile. None keeps the model's, and 0 is no tile."""
+        card = self.pipeline.card
+        if size is not None:
+            card = replace(card, size=checked_size(size))
+        if self.model is None and card.size != self.pipeline.card.size:
+            raise UserError("An export's size is fixed. Export its checkpoint again with --size.")
+        if tile is not None:
+            if 0 < tile < LEAST_TILE:
+                raise UserError(
+                    f"A tile is at least {LEAST_TILE} pixels, or 0 for none, not {tile}."
+                )
+            card = replace(card, tile=tile or None)
+        return self.pipeline if card is self.pipeline.card else replace(self.pipeline, card=card)
 
 
 def load(family: Family, model: PathLike, options: LoadOptions) -> Loaded:

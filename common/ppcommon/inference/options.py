@@ -9,9 +9,15 @@ from msgspec import Meta
 from ppcommon.config import Count
 from ppcommon.errors import UserError
 from ppcommon.options import Option, PathOption
-from ppcommon.shared_options import Device, Images, OnData, Runtime, Threads
+from ppcommon.shared_options import Device, Images, OnData, OtherSize, Runtime, Threads
 
 MaxDetections = Annotated[Count | None, Option("for each picture; default: the model's", "N")]
+OtherTile = Annotated[
+    Annotated[int, Meta(ge=0)] | None,
+    Option(
+        "also look at overlapping tiles of this size, or 0 for none; default: the model's", "PIXELS"
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +35,7 @@ class PredictOptions:
         None
     )
     agnostic: Annotated[bool, Option("one label for each object: NMS across classes")] = False
-    tile: Annotated[
-        Annotated[int, Meta(ge=64)] | None,
-        Option("also look at overlapping tiles of this size", "PIXELS"),
-    ] = None
+    tile: OtherTile = None
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
@@ -70,6 +73,11 @@ class EvaluateOptions(OnData):
     images: Images = None
     _: KW_ONLY
     judge: Annotated[Literal["own", "pycocotools"], Option("what works out COCO's figures")] = "own"
+    backgrounds: Annotated[
+        PathOption | None, Option("count false alarms on these pictures of nothing", "DIR")
+    ] = None
+    size: OtherSize = None
+    tile: OtherTile = None
 
 
 @dataclass(frozen=True)

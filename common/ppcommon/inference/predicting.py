@@ -10,7 +10,7 @@ _MOST_READERS = 8
 
 
 def stream_for(loaded: Loaded, options: PredictOptions, *, keep_pictures: bool) -> Stream:
-    card = loaded.pipeline.card
+    card = loaded.looking(tile=options.tile).card
     threshold = card.threshold if options.threshold is None else options.threshold
     names = [options.classes] if isinstance(options.classes, str) else options.classes
     for name in set(names or ()) - set(card.classes):
@@ -18,4 +18,4 @@ def stream_for(loaded: Loaded, options: PredictOptions, *, keep_pictures: bool) 
     class_ids = None if names is None else tuple(map(card.classes.index, names))
     workers = min(loaded.threads, _MOST_READERS) if loaded.threads > 1 else 0
     wanted = Selection(threshold, class_ids, options.agnostic)
-    return Stream(loaded.pipeline, wanted, options.tile, workers, keep_pictures)
+    return Stream(loaded.pipeline, wanted, card.tile, workers, keep_pictures)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ppcommon.config import Config, Fit, Fraction, Interpolation, Nms
+from ppcommon.config import Config, Fit, Fraction, Interpolation, Nms, Tile
 from ppcommon.runtime.geometry import Geometry
 from ppcommon.runtime.origin import Origin
 
@@ -24,6 +24,7 @@ class Card:
     grow: float = 0.0  # pixels added to each box's right and bottom after NMS
     fit: Fit = "stretch"
     interpolation: Interpolation = "bicubic"
+    tile: Tile | None = None  # the windows that it was trained on, and looks in by default
     caps_follow_data: bool = False  # nobody chose the caps in `nms`, so crowds may raise them
     origin: Origin = Origin()  # files store it apart from the rest
 
@@ -34,6 +35,7 @@ class Card:
             *(family, model, tuple(classes), config.size, nms),
             fit=config.fit,
             interpolation=config.interpolation,
+            tile=config.tile,
             caps_follow_data=nms.max_detections == usual.max_detections
             and nms.candidates_per_class == usual.candidates_per_class,
         )

@@ -66,6 +66,11 @@ class Geometry:
         scale = min(self.size[0] / height, self.size[1] / width)
         return max(1, math.floor(height * scale + 0.5)), max(1, math.floor(width * scale + 0.5))
 
+    def tile(self, side: int) -> Size:
+        """A window of the input's shape, whose longer side is `side`."""
+        height, width = (max(1, side * length // max(self.size)) for length in self.size)
+        return height, width
+
     def view(self, picture: Size, window: Rectangle | None = None, turn: Turn = UPRIGHT) -> "View":
         """A picture of that size, or a window on it, turned and then fitted to the input."""
         x1, y1, x2, y2 = window = window or (0, 0, picture[1], picture[0])

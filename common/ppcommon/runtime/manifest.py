@@ -61,8 +61,9 @@ class Manifest:
         card = tree["card"]
         tree["input"]["resize"] = f"{card.pop('fit')}, {card.pop('interpolation')}"
         tree["origin"] = card.pop("origin")
-        # A reader of version 1 would stretch, take outputs as boxes, and score on any picture.
+        # A reader of version 1 would stretch, not tile, take outputs as boxes, and score on any picture.
         plain = tree["input"]["resize"] == "stretch, bicubic" and self.decoding is None
+        plain = plain and self.card.tile is None
         return tree | {"version": 1 if plain and not self.card.origin.held_out else 2}
 
 

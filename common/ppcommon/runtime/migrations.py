@@ -23,7 +23,7 @@ def card_to_2(card: Tree, trained: bool = False) -> tuple[Tree, Tree]:
         ),
     }
     caps = card["nms"]["max_detections"], card["nms"]["candidates_per_class"]
-    return {"caps_follow_data": caps == (100, 1000)} | card, origin
+    return {"caps_follow_data": caps == (100, 1000), "tile": None} | card, origin
 
 
 def _to_2(manifest: Tree) -> Tree:

@@ -12,6 +12,7 @@ from ppcommon.runtime.sightings import Sightings, Window, clearance
 
 _OVERLAP = 0.25  # of a tile
 _ROOM = 1.5  # a window that is drawn around an object is at least this many times as large
+_FAINT = 0.2
 _FURTHER_LOOKS = 3  # each may show that an object reaches farther still
 
 
@@ -32,7 +33,7 @@ def detect_tiled(pipeline: Pipeline, picture: Array, side: int, wanted: Selectio
     An object that is larger than the overlap may be cut in every tile. It gets a window of its own.
     """
     geometry, size = pipeline.card.geometry, picture.shape[:2]
-    height, width = (max(1, side * length // max(geometry.size)) for length in geometry.size)
+    height, width = geometry.tile(side)
 
     def look(window: Window) -> Detections:
         view = geometry.view(size, window)
@@ -42,7 +43,9 @@ def detect_tiled(pipeline: Pipeline, picture: Array, side: int, wanted: Selectio
     found = {window: look(window) for window in windows}
     sightings = Sightings.of(found, side, wanted.agnostic)
     for _ in range(_FURTHER_LOOKS):
-        unsettled = sightings.unsettled().boxes
+        pieces = sightings.unsettled()
+        # Scoring keeps a great many faint detections, and each would ask for a window.
+        unsettled = pieces.boxes[pieces.scores >= min(pipeline.card.threshold, _FAINT)]
         further = _windows_for(unsettled, list(found), (height, width), size)
         if not further:
             break

@@ -32,17 +32,23 @@ class FlatState:
         self.values = paddle.zeros([end])
         self.gradients = paddle.zeros([trained_end])
         self.statistics = self.values._slice(trained_end, end) if end > trained_end else None
-        self._move_in(tensor for group in groups for tensor in group)
+        self.trained = self.values._slice(0, trained_end)
+        starts = self._move_in(tensor for group in groups for tensor in group)
+        # Where each parameter lies, by name.
+        self.spans = {n: (starts[id(t)], starts[id(t)] + _length(t)) for n, t in parameters.items()}
         spans = {"decayed": (0, decayed_end), "undecayed": (decayed_end, trained_end)}
         # What the optimiser sees.
         self.groups = {name: self._as_parameter(a, b) for name, (a, b) in spans.items() if b > a}
 
-    def _move_in(self, tensors: Iterable[Tensor]) -> None:
-        start = 0
+    def _move_in(self, tensors: Iterable[Tensor]) -> dict[int, int]:
+        """Gives where each begins, by its id."""
+        start, starts = 0, {}
         for tensor in tensors:
             overwrite(self.values._slice(start, start + _length(tensor)), tensor.detach().flatten())
             self._attach(tensor, start)
+            starts[id(tensor)] = start
             start += _room(tensor)
+        return starts
 
     def _attach(self, tensor: Tensor, start: int) -> None:
         """Point a tensor, and its gradient, at the buffers. Paddle's own sharding does the same."""

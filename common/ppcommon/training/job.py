@@ -1,5 +1,6 @@
 """What a training run is to learn: the model, the pictures and the weights it starts from."""
 
+import math
 import os
 import zlib
 from collections.abc import Callable
@@ -9,8 +10,9 @@ from pathlib import Path
 from ppcommon.config import Config
 from ppcommon.config_files import changed
 from ppcommon.data.check import announce, check
-from ppcommon.data.dataset import Dataset, Split, resized_objects
+from ppcommon.data.dataset import Dataset, Sample, Split, resized_objects
 from ppcommon.data.digests import Digests, labels_digest
+from ppcommon.data.empty_pictures import read_empty_pictures
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import training_splits
 from ppcommon.evaluation.detecting import most_objects
@@ -21,6 +23,7 @@ from ppcommon.progress import log
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.origin import Origin, digest, unpacked
 from ppcommon.text import printable
+from ppcommon.training.input_choice import with_input_for
 from ppcommon.training.objectives import Objective, Supervised
 from ppcommon.training.settings import TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
@@ -43,6 +46,18 @@ class Job:
     # The paths of validation pictures that the model also trains on. They are not scored.
     repeated: frozenset[str] = frozenset()
     digests: Digests = field(default_factory=Digests)
+    backgrounds: list[Sample] = field(default_factory=list)
+
+    def windows(self) -> list[Sample]:
+        """The training pictures, each as many times as it has room for a tile."""
+        if not self.config.tile:
+            return self.training.samples
+        area = math.prod(self.card.geometry.tile(self.config.tile))
+        return [
+            sample
+            for sample in self.training.samples
+            for _ in range(max(1, round(math.prod(sample.size) / area)))
+        ]
 
     def scored(self) -> Split:
         samples = [each for each in self.validation.samples if each.path not in self.repeated]
@@ -59,11 +74,17 @@ class Job:
                 f"{role} pictures' content": digest(content.encode()),
                 f"{role} labels": labels_digest(split.samples),
             }
+        if self.backgrounds:
+            outline["backgrounds"] = digest("".join(self.digests.of(self.backgrounds)).encode())
         return outline
 
 
 def detection_job(
-    family: Family, data: PathLike, settings: TrainSettings, last: Checkpoint | None
+    family: Family,
+    data: PathLike,
+    settings: TrainSettings,
+    last: Checkpoint | None,
+    choose_input: bool = True,
 ) -> Job:
     """The job of `train`. A run that resumes from `last` takes its model from there."""
     name, config = (last.card.model, last.config) if last else config_for(family, settings)
@@ -81,11 +102,16 @@ def detection_job(
         if start := starting_point(weights, family, name, config):
             config = family.fit_to_weights(config, start.weights)
             config = config if start.backbone_only else family.fit_to_start(config, start.config)
-        sizes = resized_objects(training.samples, config.size, config.fit)
+        if choose_input:
+            config = with_input_for(training.samples, config, settings, start)
+        sizes = resized_objects(training.samples, config.size, config.fit, config.tile)
         config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
 
     digests, parent = Digests(), last or start
-    seen = digests.of(offered.samples)
+    labelled = [*offered.samples, *validation.samples]
+    folder = settings.backgrounds
+    backgrounds = read_empty_pictures(folder, labelled, digests) if folder else []
+    seen = digests.of([*offered.samples, *backgrounds])
     held = digests.of(validation.samples) if set_aside else []
     card = Card.of(family.name, name, dataset.classes, config)
     card = replace(
@@ -99,6 +125,7 @@ def detection_job(
         *(card, config, training, validation, weights, start, family.build),
         repeated=repeated,
         digests=digests,
+        backgrounds=backgrounds,
     )
 
 
@@ -106,7 +133,10 @@ def config_for(family: Family, settings: TrainSettings) -> tuple[str, Config]:
     """Without --model, a checkpoint given as --weights says what the model is."""
     if settings.model is None and str(settings.weights).endswith(".safetensors"):
         start = read_checkpoint(Path(str(settings.weights)), family)
-        return start.card.model, changed(start.config, settings.config_changes(), "settings")
+        name, config = start.card.model, start.config
+        if name in family.models():  # how an earlier run learned is no part of the model
+            config = replace(config, finetune=family.config(name).finetune)
+        return name, changed(config, settings.config_changes(), "settings")
     model = settings.model or family.default_model
     return printable(Path(model).stem), family.config(model, settings.config_changes())
 
@@ -132,8 +162,6 @@ def _repeated(validation: Split, seen: set[str], digests: Digests) -> frozenset[
 def _checked_data(data: PathLike, settings: TrainSettings, config: Config) -> Dataset:
     found = check(read_dataset(data, settings.images), config.size, _MOST_DECODED, config.fit)
     announce(found.data)
-    for line in found.advice():
-        log.warning("%s", line)
     return found.data
 
 

@@ -19,6 +19,7 @@ class Plan:
     devices: int
     steps_per_epoch: int
     evaluate_every: int  # epochs
+    evaluation_steps: float  # about what an evaluation costs
 
     @property
     def total_batch(self) -> int:
@@ -45,7 +46,14 @@ class Plan:
         """One of the recipe's epochs, in a run that may be longer or shorter than the recipe's."""
         return epoch * self.epochs / (self.recipe.epochs or self.epochs)
 
-    def rate(self, step: int) -> float:
+    def pace(self, position: float, steps_left: float) -> float:
+        """How far a step goes in the plan, to end it in so many. Warm-up keeps up to a tenth of them."""
+        pace = (self.steps - position) / steps_left
+        if position < self.warmup_steps:
+            return min(pace, max(1, 10 * self.warmup_steps / steps_left))
+        return pace
+
+    def rate(self, step: float) -> float:
         recipe, warmup = self.recipe, self.warmup_steps
         if step < warmup:
             return self.peak_rate * (recipe.warmup_from + (1 - recipe.warmup_from) * step / warmup)
@@ -81,4 +89,5 @@ def make_plan(
     steps = math.ceil(pictures / (batch * devices * accumulate))
     # Evaluation gets about a tenth of the time, and at least five turns.
     every = max(1, min(round(_EVALUATION_COST * validation_pictures / pictures), epochs // 5))
-    return Plan(recipe, epochs, batch, accumulate, devices, steps, every)
+    cost = _EVALUATION_COST / 10 * validation_pictures / pictures * steps
+    return Plan(recipe, epochs, batch, accumulate, devices, steps, every, cost)

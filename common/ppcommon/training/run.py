@@ -7,11 +7,14 @@ from typing import Any
 import paddle
 
 from ppcommon.config_files import write_config
-from ppcommon.data.loader import Loader
+from ppcommon.data.loader import Loader, epoch_length
+from ppcommon.data.symmetry import with_symmetries
+from ppcommon.evaluation.detecting import looks_at
 from ppcommon.family import Family
 from ppcommon.options import checked
 from ppcommon.progress import log
 from ppcommon.threads import cores
+from ppcommon.training.budget import Budget
 from ppcommon.training.devices import Devices, compute_threads, join_devices
 from ppcommon.training.history import Callback, Run
 from ppcommon.training.job import Job
@@ -36,6 +39,7 @@ def train(
     callbacks: Sequence[Callback] = (),
 ) -> Run:
     settings = checked(TrainSettings, options)
+    budget = Budget(settings.minutes)  # reading the data counts too
     devices = join_devices(settings.device)
     with open_run(command, "last.safetensors", settings.out, settings.resume, devices) as folder:
         last = None
@@ -43,9 +47,9 @@ def train(
             last = read_checkpoint(folder.last, family, with_trainer=True)
             stored = exactly(last.trainer_state, TrainerState, folder.last).settings
             settings = resumed_settings(TrainSettings, options, asdict(stored))
-        trainer = _set_up(make_job(settings, last), settings, devices, folder, last)
+        trainer = _set_up(make_job(settings, last), settings, devices, folder, last, budget)
         with compute_threads(trainer.threads):
-            trainer.run(settings.patience, settings.minutes, callbacks)
+            trainer.run(settings.patience, callbacks)
     best, epochs = trainer.history.best(), trainer.history.epochs
     assert best is not None  # every way out of the epochs follows an evaluation
     scores = best.ap or 0.0, best.ap50 or 0.0
@@ -55,8 +59,8 @@ def train(
 def plan_for(job: Job, settings: TrainSettings, devices: Devices) -> Plan:
     return make_plan(
         getattr(job.config, settings.recipe),
-        len(job.training.samples),
-        len(job.validation.samples),
+        epoch_length(job.windows(), job.backgrounds),
+        looks_at(job.validation.samples, job.card),
         epochs=settings.epochs,
         batch=settings.batch,
         accumulate=settings.accumulate,
@@ -70,12 +74,17 @@ def threads_for(settings: TrainSettings, devices: Devices) -> int:
 
 
 def _set_up(
-    job: Job, settings: TrainSettings, devices: Devices, folder: RunFolder, last: Checkpoint | None
+    job: Job,
+    settings: TrainSettings,
+    devices: Devices,
+    folder: RunFolder,
+    last: Checkpoint | None,
+    budget: Budget,
 ) -> Trainer:
     plan, classes = plan_for(job, settings, devices), job.card.classes
     shape = job.outline() | {"total batch": plan.total_batch}
     if last:
-        refuse_changes(last.trainer_state["shape"], shape, folder.path)
+        refuse_changes({"backgrounds": None} | last.trainer_state["shape"], shape, folder.path)
 
     paddle.seed(settings.seed)
     model, averaged = (job.build(job.config, len(classes)) for _ in range(2))
@@ -86,8 +95,8 @@ def _set_up(
     )
     threads = threads_for(settings, devices)
     loader = Loader(
-        job.training.samples,
-        getattr(job.config, settings.recipe).augment,
+        job.windows(),
+        with_symmetries(plan.recipe.augment, job.training.samples),
         job.config.size,
         plan.batch,
         settings.seed,
@@ -97,9 +106,13 @@ def _set_up(
         plan.accumulate,
         settings.cache * 2**20,
         job.config.fit,
+        job.config.tile,
+        job.backgrounds,
     )
     notes = {"settings": asdict(settings) | {"weights": job.weights}, "shape": shape}
-    trainer = Trainer(stepper, loader, job.scored(), job.card, job.config, folder, threads, notes)
+    trainer = Trainer(
+        stepper, loader, job.scored(), job.card, job.config, folder, threads, notes, budget
+    )
     if last:
         trainer.resume(last)
         log.info("Resuming after epoch %d.", len(trainer.history.epochs))
@@ -117,6 +130,8 @@ def _workers(settings: TrainSettings, devices: Devices, threads: int) -> int:
 
 
 def _announce(job: Job, plan: Plan, folder: RunFolder) -> None:
+    if job.backgrounds:
+        log.info("%d backgrounds are mixed in.", len(job.backgrounds))
     pictures = len(job.training.samples), len(job.scored().samples)
     log.info(
         "Training %s on %d pictures, scored on %d ('%s'), into %s.\n"

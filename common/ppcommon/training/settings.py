@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta
 
-from ppcommon.config import Count
+from ppcommon.config import Count, Tile
 from ppcommon.errors import UserError
 from ppcommon.options import Option, PathOption, checked, declared
 from ppcommon.shared_options import Device, Images, OutFolder, Size, Threads
 
+AUTO = "auto"  # the size that the data's objects need
 Whole = Annotated[int, Meta(ge=0)]
 ModelName = Annotated[
     PathOption | None,
@@ -36,7 +37,14 @@ class ModelSettings:
     ] = None
     recipe: Annotated[Literal["finetune", "paper"], Option("how to train")] = "finetune"
     images: Images = None
-    size: Annotated[Size | None, Option("the input's size, in multiples of 32", "N|HxW")] = None
+    size: Annotated[
+        Size | None,
+        Option(
+            "of the input, in multiples of 32; auto: as large as the objects need; "
+            "default: the pictures' shape, at the model's cost",
+            "N|HxW|auto",
+        ),
+    ] = None
     set: Annotated[dict[str, Any], Option("change a config value", "KEY=VALUE")] = field(
         default_factory=dict
     )
@@ -48,7 +56,7 @@ class ModelSettings:
                 raise UserError(
                     f"'{key}' would have no effect: this run's recipe is {self.recipe}."
                 )
-        return self.set | ({} if self.size is None else {"size": self.size})
+        return self.set | ({} if self.size in (None, AUTO) else {"size": self.size})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +65,12 @@ class TrainSettings(ModelSettings):
 
     val: Annotated[
         PathOption | None, Option("another data set to evaluate on", "DATA", "remembered")
+    ] = None
+    backgrounds: Annotated[
+        PathOption | None, Option("pictures with nothing to find in them", "DIR", "remembered")
+    ] = None
+    tile: Annotated[
+        Tile | None, Option("train on windows of this size, and predict in them", "PIXELS")
     ] = None
     epochs: Annotated[Count | None, Option("default: from the recipe and the data", "N")] = None
     batch: Annotated[
@@ -76,12 +90,20 @@ class TrainSettings(ModelSettings):
     ] = None
     minutes: Annotated[
         Annotated[float, Meta(gt=0)] | None,
-        Option("stop before M minutes have passed", "M", "free"),
+        Option("shorten the schedule so that it ends within M minutes", "M", "free"),
     ] = None
     out: OutFolder = None
     resume: Annotated[
         bool, Option("go on with the run in --out, or the latest", on_resume="free")
     ] = False
+
+    def config_changes(self) -> dict[str, Any]:
+        return super().config_changes() | ({} if self.tile is None else {"tile": self.tile})
+
+    def refuse_input_choices(self, command: str) -> None:
+        """For a command whose input is the model's own, and whose pictures are seen whole."""
+        if self.size == AUTO or self.tile or self.set.get("tile"):
+            raise UserError(f"`{command}` takes neither --tile nor --size auto. Give it a size.")
 
 
 def resumed_settings(kind: type[S], given: Mapping[str, Any], stored: Mapping[str, Any]) -> S:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import paddle
 from paddle import Tensor
 
@@ -18,6 +19,7 @@ from ppcommon.training.devices import Devices
 from ppcommon.training.ema import MovingAverage
 from ppcommon.training.flat import FlatState, other_buffers, overwrite
 from ppcommon.training.loss_scale import LossScale
+from ppcommon.training.muon import Muon
 from ppcommon.training.objectives import Objective, Step
 from ppcommon.training.plan import Plan
 
@@ -65,17 +67,29 @@ class Stepper:
             for name, group in flat.groups.items()
         }
         self.optimiser = _optimiser(plan, self._groups)
+        self._muon = None
+        if recipe.optimiser == "muon":
+            self._muon = Muon(self.flat, dict(model.named_parameters()))
+        self._held_back = _held_back(self.flat, recipe.backbone_rate)
         self.amp = amp
         self.scale = LossScale() if amp else LossScale(1.0)
         self.steps = self.skipped = 0
+        self.position = (
+            0.0  # in the plan's steps, which a run that is short of time goes through faster
+        )
+        self.rate = 0.0  # of the latest step
         for layer in model.sublayers():
             if isinstance(layer, BatchNorm):
                 layer.synchronised = recipe.sync_norm and devices.gpu and devices.count > 1
         model.train()
         averaged.eval()
 
-    def step(self, batches: Iterable[Batch]) -> dict[str, float]:
-        """Learn from `plan.accumulate` batches. Gives their mean losses; none if it was skipped."""
+    def step(self, batches: Iterable[Batch], pace: float = 1.0) -> dict[str, float]:
+        """Learn from `plan.accumulate` batches, and go `pace` of the plan's steps on.
+
+        Gives their mean losses; none if it was skipped.
+        """
+        self.rate = self.plan.rate(self.position)
         roll_back = _snapshot([*self._statistics, *self._buffers.values()])
         totals = self._find_gradients(batches)
         losses = across_devices.average(paddle.stack(list(totals.values())))
@@ -95,6 +109,7 @@ class Stepper:
         if self.amp:
             self.scale.update(finite)
         self.steps += 1
+        self.position += pace
         self.skipped = 0 if finite else self.skipped + 1
         if self.skipped >= min(MAX_SKIPPED, self.plan.steps):
             _give_up(terms, self.skipped, self.plan.recipe.rate)
@@ -104,7 +119,7 @@ class Stepper:
         """Gives the losses, weighted as their gradients are."""
         for gradients in self._gradients:
             gradients.zero_()
-        progress = self.steps / self.plan.steps
+        progress = self.position / self.plan.steps
         step = Step(self.steps, progress, self._forward, self._keeping_statistics)
         totals: dict[str, Tensor] = {}
         for batch in batches:
@@ -137,19 +152,29 @@ class Stepper:
         limit = recipe.clip_norm or self.objective.clip_norm
         if limit and norm > limit:
             self._scale_gradients(limit / norm)
-        self.optimiser.set_lr(self.plan.rate(self.steps))
-        self.optimiser.step()
+        self._descend(self.rate)
         if not recipe.ema:
             self.average.restart()
         self.average.update(self.flat.values)
         for name, tensor in self._averaged_buffers.items():  # a count or a grid has no average
             overwrite(tensor, self._buffers[f"model/{name}"])
 
+    def _descend(self, rate: float) -> None:
+        trained = self.flat.trained
+        before = None if self._held_back is None else trained.clone()
+        if self._muon:
+            self._muon.step(rate)
+        self.optimiser.set_lr(rate)
+        self.optimiser.step()
+        if before is not None:
+            trained.add_(before.subtract_(trained).multiply_(self._held_back))
+
     def state(self) -> tuple[Weights, dict[str, Any]]:
         """Everything but the averaged weights, which are the checkpoint's own."""
         arrays = {name: tensor.clone().numpy() for name, tensor in self._saved().items()}
         numbers = {
             "steps": self.steps,
+            "position": self.position,
             "updates": self.average.updates,
             "weight": self.average.weight,
         }
@@ -163,7 +188,7 @@ class Stepper:
         for name, tensor in self._saved().items():
             overwrite(tensor, arrays[name])
         self.steps, self.average.updates = numbers["steps"], numbers["updates"]
-        self.average.weight = numbers["weight"]
+        self.average.weight, self.position = numbers["weight"], numbers["position"]
         if self.amp and "loss_scale" in numbers:
             self.scale.value = numbers["loss_scale"]
 
@@ -178,6 +203,8 @@ class Stepper:
             for name, group in self._groups.items()
         }
         own = {_OBJECTIVE + name: t.detach() for name, t in self.objective.state_dict().items()}
+        if self._muon:
+            moments["muon"] = self._muon.momentum
         return {"values": self.flat.values, **moments, **own, **self._buffers}
 
 
@@ -190,6 +217,17 @@ def _snapshot(tensors: list[Tensor]) -> Callable[[], None]:
             overwrite(tensor, copy)
 
     return roll_back
+
+
+def _held_back(flat: FlatState, backbone_rate: float) -> Tensor | None:
+    """For each parameter's value, the share of its step that is undone."""
+    if backbone_rate == 1:
+        return None
+    shares = np.zeros(flat.trained.shape, np.float32)
+    for name, (start, end) in flat.spans.items():
+        if name.startswith("backbone."):
+            shares[start:end] = 1 - backbone_rate
+    return paddle.to_tensor(shares)
 
 
 def _is_kernel(name: str) -> bool:

@@ -6,14 +6,32 @@ Once a version is released, its migration never changes: add another, and a file
 from ppcommon.runtime.migrations import card_to_2
 from ppcommon.versions import Tree, Versions
 
+_NO_SCENES = {
+    "turn": False,
+    "mosaic": 0.0,
+    "mosaic_until": 0.8,
+    "zoom": 0.0,
+    "zoom_range": [0.4, 1.5],
+    "clutter": 0.0,
+}
+
 
 def _to_2(parts: Tree) -> Tree:
     card, origin = card_to_2(parts["card"], trained=bool(parts["trainer"]))
     resizing = {"fit": "stretch", "interpolation": "bicubic"}
-    config = parts["config"] | resizing
+    config = parts["config"] | resizing | {"tile": None}
+    for name in ("finetune", "paper"):
+        augment = config[name]["augment"] | _NO_SCENES
+        config[name] = config[name] | {"backbone_rate": 1.0, "augment": augment}
     if card["family"] == "picodet":
         config["head"] = config["head"] | {"strides": []}
-    return parts | {"card": card | resizing, "origin": origin, "config": config}
+    if trainer := parts["trainer"]:
+        trainer = trainer | {
+            "settings": trainer["settings"] | {"backgrounds": None, "tile": None},
+            "stepper": trainer["stepper"] | {"position": trainer["stepper"]["steps"]},
+            "seconds": 0.0,
+        }
+    return parts | {"card": card | resizing, "origin": origin, "config": config, "trainer": trainer}
 
 
 CHECKPOINTS = Versions("checkpoint", [_to_2])

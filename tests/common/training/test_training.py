@@ -60,7 +60,7 @@ def test_ap_is_the_same_in_training_alone_and_exported(trained, detector, export
     alone = detector.evaluate(shapes)
     assert alone.ap == pytest.approx(trained.ap, abs=1e-6)
     assert exported.evaluate(shapes).ap == pytest.approx(trained.ap, abs=1e-3)
-    assert alone.threshold == detector.card.threshold == exported.card.threshold
+    assert alone.matches.cautious_threshold() == detector.card.threshold == exported.card.threshold
 
 
 @pytest.mark.parametrize(
