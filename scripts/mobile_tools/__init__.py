@@ -1,0 +1,1 @@
+"""Builds the library in mobile/ and drives it from Python, for its tests and its measurements."""
