@@ -52,6 +52,14 @@ def test_links_lead_somewhere_and_commands_parse(page):
         assert build_parser(family, commands).parse_args(words).command.name == words[0]
 
 
+@pytest.mark.parametrize("page", ["architecture.md", "models.md"])
+def test_the_source_files_that_are_named_exist(page):
+    root = DOCS.parent
+    for name in re.findall(r"`([\w/]+(?:\.py|/))`", (DOCS / page).read_text(encoding="utf-8")):
+        places = (root, root / "common", root / "common/ppcommon")
+        assert any((place / name).exists() for place in places), name
+
+
 def test_the_config_example_is_valid(tmp_path):
     config = picodet.FAMILY.config(
         save_text(tmp_path / "mine.yml", first_block("training.md", "yaml"))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppcommon.arrays import Array
-from ppcommon.errors import UserError, require, suggestion
+from ppcommon.errors import CannotWrite, UserError, require, suggestion
 from ppcommon.files import atomic_in_cache, cache_folder
 from ppcommon.progress import log
 from ppcommon.runtime.backends import Session
@@ -164,6 +164,8 @@ def open_export(
             opener = partial(_open_session, name, path.absolute(), manifest, gpu, os.getpid())
             network = ExportedNetwork(manifest, name, PerProcess(opener, threads))
             fault = network.self_test()
+        except CannotWrite:  # no fault of the export
+            raise
         except UserError as error:
             fault = str(error)
         if fault:
