@@ -11,6 +11,16 @@ namespace {
 
 namespace lite = paddle::lite_api;
 
+// A Lite that was built with exceptions throws its own kind, where others abort.
+template <typename Work>
+auto with_our_errors(Work work) try {
+  return work();
+} catch (const Error&) {
+  throw;
+} catch (const std::exception& error) {
+  throw Error(std::string("Paddle Lite cannot run the model: ") + error.what());
+}
+
 // Lite's handles and shapes are allocated whenever they are asked for, so they are asked for once.
 class Lite : public Backend {
  public:
@@ -33,7 +43,9 @@ class Lite : public Backend {
 
   Input input() override { return {input_->mutable_data<float>(), plane_}; }
 
-  void run() override { predictor_->Run(); }
+  void run() override {
+    with_our_errors([&] { predictor_->Run(); });
+  }
 
   Tensor output(int index) override {
     const lite::Tensor& tensor = *outputs_[index];
@@ -76,13 +88,7 @@ class Lite : public Backend {
 std::unique_ptr<Backend> open_backend(const Manifest& manifest, const Model& model,
                                       const Options& options) {
   check_fits_lite(manifest, model.graph, Processor::here());
-  try {
-    return std::make_unique<Lite>(manifest, model, options);
-  } catch (const Error&) {
-    throw;
-  } catch (const std::exception& error) {  // only a Lite built with exceptions gets here
-    throw Error(std::string("Paddle Lite cannot load the model: ") + error.what());
-  }
+  return with_our_errors([&] { return std::make_unique<Lite>(manifest, model, options); });
 }
 
 }  // namespace ppdetectors
