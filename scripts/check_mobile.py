@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-import picodet
 from ppcommon.arrays import Array
 from ppcommon.evaluation.scoring import Evaluation
 from ppcommon.runtime.exports import read_manifest
@@ -18,7 +17,7 @@ from scripts.bench.arm_tools import emulator, tables
 from scripts.bench.arm_tools.boards import BOARDS
 from scripts.bench.arm_tools.work import Work
 from scripts.mobile_tools.building import AARCH64, PIPED, build
-from scripts.mobile_tools.device import Device, Model, network_of
+from scripts.mobile_tools.device import Device, Model, network_of, python_detector
 from scripts.mobile_tools.frames import frame_of
 
 COUNTED = list(itertools.product(["rgb", "rgba", "nv21"], [Turn(0), Turn(1)]))
@@ -28,15 +27,12 @@ def read_rgb(path: Path) -> Array:
     return cv2.cvtColor(read_picture(path)[0], cv2.COLOR_BGR2RGB)
 
 
-def runtime_option(model: Path, folder: Path) -> str:
-    return f"-D{'LITE' if model.suffix == '.nb' else 'NCNN'}_DIR={folder.absolute()}"
-
-
 def show_ap(options: argparse.Namespace, folder: Path) -> None:
-    ours = picodet.load(options.model, threads=1).evaluate(options.data)
+    if read_manifest(options.model).nms_inside:
+        raise SystemExit("AP needs an export without --nms.")
+    ours = python_detector(options.model).evaluate(options.data)
     print(f"{'Python':<28}AP {100 * ours.ap:.2f}")
-    runtime = runtime_option(options.model, options.runtime) if options.runtime else PIPED
-    driver = build(folder, runtime, target="driver") / "driver"
+    driver = build(folder, PIPED, target="driver") / "driver"
     pretence = {"PRETEND_LITE": "armv8+fp16"} if options.model.suffix == ".nb" else {}
     with Device([driver], **pretence) as device:
         device.open(Model.read(options.model), network_of(options.model))
@@ -53,7 +49,7 @@ def show_ap(options: argparse.Namespace, folder: Path) -> None:
 
 def show_counts(options: argparse.Namespace, folder: Path) -> None:
     model, (width, height) = options.model, options.size
-    runtime = runtime_option(model, options.runtime)
+    runtime = f"-D{'LITE' if model.suffix == '.nb' else 'NCNN'}_DIR={options.runtime.absolute()}"
     program = build(folder, *AARCH64, runtime, target="count") / "count"
     weights = model.with_suffix(".bin") if model.suffix == ".param" else "-"
     command = [program, model, weights, width, height]
@@ -90,7 +86,6 @@ def main() -> None:
         action.add_argument("model", type=Path, help="model.param or model.nb")
         action.add_argument("--build", type=Path, help="a folder in which to keep the build")
     ap.add_argument("data", type=Path)
-    ap.add_argument("--runtime", type=Path, help="a C++ ncnn; otherwise Python runs the network")
     count.add_argument("picture", type=Path)
     count.add_argument("--runtime", type=Path, required=True, help="ncnn or Lite, for aarch64")
     count.add_argument("--board", choices=BOARDS, default="sd865")

@@ -12,8 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+import picodet
+import ppyolo
+from ppcommon.api.detector import Detector
 from ppcommon.arrays import Array
-from ppcommon.runtime.exports import manifest_path, open_export
+from ppcommon.runtime.exports import manifest_path, open_export, read_manifest
 from scripts.mobile_tools.frames import Frame
 
 # RGB floats [H, W, 3] → one picture's outputs: tables, or maps [C, H, W]
@@ -47,6 +50,11 @@ def network_of(export: Path) -> Network:
     """An export without NMS, on its runtime's Python package."""
     session = open_export(export, threads=1).session
     return lambda pixels: [output[0] for output in session(pixels.astype(np.uint8)[None])]
+
+
+def python_detector(export: Path) -> Detector:
+    family = ppyolo if read_manifest(export).card.family == "ppyolo" else picodet
+    return family.load(export, threads=1)
 
 
 class Device:

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-import picodet
 from ppcommon.runtime.exports import read_manifest
 from ppcommon.runtime.media.pictures import read_picture
-from scripts.mobile_tools.device import Device, Model, Refusal
+from scripts.mobile_tools.device import Device, Model, Refusal, python_detector
 from scripts.mobile_tools.frames import frame_of
 from tests.mobile.models import BOARD, STORED, assert_alike, edited, flipped, in_python
 
@@ -55,7 +54,7 @@ def check_against_python(command, path, picture):
         first = device.detect(frame, 0.3)
         device.detect(frame_of(rgb * 0), 0.3)
         again = device.detect(frame, 0.3)
-    expected = in_python(picodet.load(path, threads=1).pipeline, frame.shows, 0.3)
+    expected = in_python(python_detector(path).pipeline, frame.shows, 0.3)
     widened = manifest.precision == "fp16" and BOARD in (None, "pi4")
     assert_alike(first, expected, 0.3, *TOLERANCES["fp32" if widened else manifest.precision])
     assert (first.boxes == again.boxes).all() and (first.scores == again.scores).all()
@@ -106,5 +105,5 @@ def test_no_wrong_model_aborts_the_runtime(built, launcher, export, kind):
 def test_the_example_prints_pythons_labels(built, launcher, export, kind):
     command = [*launcher, built(kind) / "example/detect", export(kind), STORED / "shapes.png"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    expected = picodet.load(export(kind), threads=1).predict(STORED / "shapes.png")
+    expected = python_detector(export(kind)).predict(STORED / "shapes.png")
     assert [line.split()[0] for line in printed.splitlines()] == expected.labels.tolist() != []
