@@ -6,6 +6,7 @@ from PIL import Image
 
 import picodet
 from ppcommon.data.reading import read_dataset
+from ppcommon.data.splits import training_splits
 from ppcommon.runtime.media.pictures import read_picture
 from tests.samples import objects_in, save_picture, save_text, voc_text
 
@@ -96,3 +97,18 @@ def test_the_held_out_pictures_follow_the_seed_and_survive_a_move(tmp_path):
     first = held(tmp_path / "here", 0)
     moved = (tmp_path / "here").rename(tmp_path / "there")
     assert held(moved, 0) == first != held(moved, 1)
+
+
+def test_one_box_with_two_classes_is_no_repeat(tmp_path):
+    labelled(tmp_path, "a", [("cat", BOX), ("pet", BOX), ("cat", BOX)])
+    assert objects_in(read_dataset(tmp_path).split()) == [[("cat", BOX), ("pet", BOX)]]
+
+
+def test_another_validation_set_is_numbered_as_the_training_data(tmp_path):
+    labelled(tmp_path / "one", "a", [("cat", BOX), ("dog", BOX)])
+    labelled(tmp_path / "other", "b", [("dog", BOX)])
+    one, other = (read_dataset(tmp_path / name) for name in ("one", "other"))
+    validation = training_splits(one, other, seed=0)[1]
+    assert (validation.classes, objects_in(validation)) == (("cat", "dog"), [[("dog", BOX)]])
+    with pytest.raises(picodet.UserError, match="'cat', a class that the training data lacks"):
+        training_splits(other, one, seed=0)

@@ -146,3 +146,11 @@ def test_a_seed_gives_the_batches_that_it_gave_in_the_first_release(few_shapes):
         assert batch.images.shape[1:3] == size
         assert batch.boxes.sum(dtype=float) == pytest.approx(boxes, abs=0.01)
         assert batch.images.mean() == pytest.approx(pixels, abs=0.5)
+
+
+def test_a_crowd_is_no_object_to_train_on():
+    objects = [([9, 9, 40, 40], 0, 1, True, False), ([20, 20, 60, 60], 1, 1, False, True)]
+    source = Sample("", (64, 64), np.array(objects, OBJECT), 0), np.zeros((64, 64, 3), np.uint8)
+    random = np.random.default_rng(0)
+    example = augmented([source], Geometry((64, 64)), cv2.INTER_NEAREST, Augment(crop=0), random)
+    assert example.classes.tolist() == [1]

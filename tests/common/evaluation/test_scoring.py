@@ -114,6 +114,17 @@ def test_difficult_objects_count_neither_way():
     assert (figures["AP"], figures["VOC_AP50"], figures["worst"]) == (pytest.approx(1), 1, [])
 
 
+def test_a_difficult_object_excuses_only_its_own_class():
+    pictures = [[(A, 0, 100, False, False), (B, 1, 400, False, True)]]
+    assert evaluation(pictures, [[[*B, 0.9, 0], [*A, 0.8, 0]]]).figures["VOC_AP50"] == 0.5
+
+
+def test_vocs_ap_takes_the_best_precision_at_each_recall_or_beyond():
+    pictures = [[(A, 0, 100, False, False), (B, 0, 400, False, False)]]
+    figures = evaluation(pictures, [[[*C, 0.9, 0], [*A, 0.8, 0], [*B, 0.7, 0]]]).figures
+    assert figures["VOC_AP50"] == pytest.approx(2 / 3)
+
+
 def test_the_models_classes_are_matched_by_name():
     result = evaluation(
         [[(A, 1, 100, False, False)]], [[[*B, 0.9, 1], [*A, 0.8, 0]]], ("dog", "bird")

@@ -14,6 +14,7 @@ from ppcommon.errors import UserError
 from ppcommon.export.options import ExportOptions
 from ppcommon.export.staging import Staged
 from ppcommon.export.targets import target_for
+from ppcommon.export.verify import Reference
 from ppcommon.graph.graph import with_ops
 from ppcommon.graph.nodes import Conv
 from ppcommon.graph.tracer import trace
@@ -21,6 +22,7 @@ from ppcommon.runtime.backends import lite_process
 from ppcommon.runtime.pipeline import Pipeline, Selection
 from ppcommon.weights.checkpoint import save_checkpoint
 from ppcommon.weights.importing import import_official
+from tests.blobs import blob_pipeline
 from tests.reference import official_weights
 
 CASES = [
@@ -127,6 +129,17 @@ def test_a_mismatch_fails_and_leaves_no_file(detector, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="was not written"):
         detector.export("onnx", tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("box", "score"), [(0.5, 0), (0, 0.004)])
+def test_boxes_alone_or_scores_alone_make_a_mismatch(box, score):
+    def off_by(box, score):
+        outputs = np.tile(np.float32([9, 9, 60, 60]), (3, 5, 1)), np.full((3, 5, 1), 0.5)
+        return lambda pixels: (outputs[0] + box, outputs[1] + score)
+
+    reference = Reference.of(replace(blob_pipeline(), network=off_by(0, 0)), ExportOptions())
+    assert reference.fault(off_by(box / 4, score / 4)) is None
+    assert "differ by up to" in reference.fault(off_by(box, score))
 
 
 def test_an_export_whose_ap_falls_is_not_written(detector, shapes, tmp_path, monkeypatch):

@@ -161,3 +161,12 @@ def test_an_object_on_a_seam_gets_the_box_of_a_look_at_all_of_it():
     picture[40:80, 80:150] = 255
     found = predicted(replace(plain, network=network), picture, tile=128)
     assert found.boxes.tolist() == [[80, 40, 150, 80]]
+
+
+def test_what_a_graphs_own_nms_kept_is_not_suppressed_again():
+    def network(pixels):
+        return np.float32([[[9, 9, 60, 60], [9, 9, 60, 64]]]), np.float32([[[0.9], [0.8]]])
+
+    pipeline, picture = replace(blob_pipeline(), network=network), np.zeros((99, 99, 3), np.uint8)
+    assert len(predicted(pipeline, picture)) == 1
+    assert len(predicted(replace(pipeline, nms_inside=True), picture)) == 2

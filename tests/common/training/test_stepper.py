@@ -70,6 +70,23 @@ def test_sgd_decays_only_what_the_paper_does():
         np.testing.assert_allclose(after[name], before[name] - change, atol=1e-6)
 
 
+@pytest.mark.parametrize("ema", [True, False])
+def test_the_saved_model_trails_the_trained_one_if_the_recipe_averages(ema):
+    stepper, seen = stepper_of(changes=SMALL | {"paper.ema": ema}), []
+    for seed in range(2):
+        stepper.step([batch_of(seed)])
+        seen.append(stepper.flat.values.numpy())
+    share = 5 / 6 if ema else 1  # decays of 1/10 and 2/11, corrected for the start at zero
+    expected = share * seen[1] + (1 - share) * seen[0]
+    np.testing.assert_allclose(stepper.average.values.numpy(), expected, rtol=1e-5, atol=1e-6)
+
+
+def test_a_long_gradient_is_clipped_to_the_recipes_norm():
+    stepper = stepper_of(changes=SMALL | {"paper.clip_norm": 0.01})
+    stepper.step([batch_of()])
+    assert np.linalg.norm(stepper.flat.gradients.numpy()) == pytest.approx(0.01, rel=1e-3)
+
+
 def test_accumulation_averages_the_gradients():
     singles = [stepper_of(), stepper_of()]
     for seed, stepper in enumerate(singles):
