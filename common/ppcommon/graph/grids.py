@@ -29,6 +29,7 @@ class Grid(NamedTuple):
 class Int8(NamedTuple):
     input: Grid
     output: Grid | None  # before the activation; None if the runtime gives floats
+    handed_on: Grid | None = None  # after it, if the one reader takes integers as they are
 
 
 def integer_weights(weight: Array) -> tuple[Array, Array]:

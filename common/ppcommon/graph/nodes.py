@@ -14,6 +14,7 @@ from ppcommon.graph.grids import Int8
 from ppcommon.ops.activation import LINEAR, Activation
 
 Shape = tuple[int, ...]
+BOTH = "+"  # between the names of layers that were merged into one node
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,10 @@ class Node:
     inputs: tuple["Value", ...] = field(repr=False)  # printing every path would never end
     shapes: tuple[Shape, ...]  # of its outputs
     layer: str  # the name of the model's layer that it comes from
+
+    @property
+    def layers(self) -> list[str]:
+        return self.layer.split(BOTH)
 
     @property
     def outputs(self) -> list["Value"]:
@@ -182,9 +187,9 @@ class Halve(Op):
 
 @dataclass(frozen=True)
 class Upsample(Op):
-    """To twice the height and width."""
+    """To twice the height and width. "copies" is "nearest", made of joins and a transpose."""
 
-    method: Literal["nearest", "bilinear"] = "nearest"
+    method: Literal["nearest", "bilinear", "copies"] = "nearest"
 
     def shapes(self, *inputs: Shape) -> list[Shape]:
         channels, height, width = inputs[0]

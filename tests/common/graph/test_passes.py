@@ -16,8 +16,10 @@ from ppcommon.graph.nodes import Conv
 from ppcommon.graph.passes import folding, joins, padding, splits
 from ppcommon.graph.passes.clipping import with_nms
 from ppcommon.graph.passes.cost import flops
+from ppcommon.graph.passes.pools import pool_by_threes
 from ppcommon.graph.passes.quantisation import in_floats, int8_share, quantised
 from ppcommon.graph.passes.shuffles import remove_shuffles
+from ppcommon.graph.passes.upsampling import upsample_by_copying
 from ppcommon.graph.tracer import trace
 from ppcommon.ops.activation import RELU
 from tests.graphs import MODELS, SIZE, assert_close, model_of, noise, outputs_of
@@ -41,6 +43,14 @@ UNSHUFFLED = partial(remove_shuffles, block=8)
 CASES = {
     "norms": ("v2", [], folding.fold_norms, feeding(nodes.Normalise, Conv)),
     "input scale": ("esnet", [], folding.fold_input_scale, feeding(nodes.Normalise, nodes.Input)),
+    "rows": ("tiny", [folding.fold_input_scale], folding.shift_whole_rows, count(nodes.Shift)),
+    "pools": ("tiny", [], pool_by_threes, count(nodes.MaxPool, lambda n: n.op.size > 3)),
+    "copies": (
+        "tiny",
+        [],
+        upsample_by_copying,
+        count(nodes.Upsample, lambda n: n.op.method == "nearest"),
+    ),
     "activations": (
         "tiny",
         [folding.fold_norms],
@@ -69,7 +79,7 @@ CASES = {
         "esnet",
         [],
         joins.merge_siblings,
-        count(Conv, lambda n: n.layer.endswith(".short")),
+        count(Conv, lambda n: n.layers[0].endswith(".short")),
     ),
     "columns": (
         "v2",

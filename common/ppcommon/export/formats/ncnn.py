@@ -124,7 +124,7 @@ def _layer(node: Node) -> _Layer:
         case nodes.Halve():
             return _Layer("Pooling", {0: 1, 1: 2, 2: 2, 5: 1})
         case nodes.Upsample(method):
-            return _Layer("Interp", {0: {"nearest": 1, "bilinear": 2}[method], 1: 2.0, 2: 2.0})
+            return _Layer("Interp", {0: 2 if method == "bilinear" else 1, 1: 2.0, 2: 2.0})
         case nodes.Activate(Activation("hswish")):
             return _Layer("HardSwish", {0: 1 / 6, 1: 0.5})
         case nodes.Activate(Activation("relu" | "leaky", slope)):
@@ -169,7 +169,11 @@ def _weighted(kind: str, conv: Weighted, own: dict[int, Any]) -> _Layer:
         return _Layer(kind, parameters, conv.weight, [conv.bias])
     integers, steps = integer_weights(conv.weight)
     scales = [1 / steps, np.array([1 / conv.int8.input.step])]
-    return _Layer(kind, parameters | {8: 1}, integers, [conv.bias, *scales])
+    # With hswish, going straight to integers takes more instructions than going through floats.
+    if conv.int8.handed_on and conv.activation.kind != "hswish" and kind != "InnerProduct":
+        scales.append(np.array([1 / conv.int8.handed_on.step]))
+    term = 101 if len(scales) == 3 else 1
+    return _Layer(kind, parameters | {8: term}, integers, [conv.bias, *scales])
 
 
 def _fused(activation: Activation) -> dict[int, Any]:

@@ -110,7 +110,7 @@ def _emit(add: OnnxWriter, node: Node, *inputs: str) -> str | list[str]:
             return add("GlobalAveragePool", *inputs)
         case nodes.Halve():
             return add("AveragePool", *inputs, kernel_shape=[2, 2], strides=[2, 2])
-        case nodes.Upsample("nearest"):  # OpenCV needs `mode`, though it is the default
+        case nodes.Upsample("nearest" | "copies"):  # OpenCV needs `mode`, though it is the default
             modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
             return add("Resize", *inputs, "", _TWICE, mode="nearest", **modes)
         case nodes.Upsample("bilinear"):

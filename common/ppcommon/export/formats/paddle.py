@@ -66,6 +66,8 @@ def _emit(add: ProgramWriter, node: Node, batch: int, inputs: list[str]) -> str 
             return add("pool2d", shape, x, pooling_type="avg", global_pooling=True, ksize=[1, 1])
         case nodes.Halve():
             return add("pool2d", shape, x, pooling_type="avg", ksize=[2, 2], strides=[2, 2])
+        case nodes.Upsample("copies"):
+            return _doubled(add, inputs[0], batch, *node.inputs[0].shape)
         case nodes.Upsample(method):
             # Lite wants the size, and paddle2onnx the scale.
             doubled = {"out_h": shape[2], "out_w": shape[3], "scale": [2.0, 2.0]}
@@ -142,6 +144,20 @@ def _int8_operands(
         quant_axis=0,
     )
     return {"Input": x, "Filter": weight}
+
+
+def _doubled(add: ProgramWriter, x: str, batch: int, channels: int, height: int, width: int) -> str:
+    """Two copies of a map, transposed, repeat each number; two side by side repeat each row."""
+
+    def reshaped(x: str, *shape: int) -> str:
+        return _rearrange(add, "reshape2", x, [batch, *shape], shape=[0, *shape])
+
+    rows, count = channels * height, channels * height * width
+    both = add("concat", [batch, 2, count], {"X": [reshaped(x, 1, count)] * 2}, axis=1)
+    pairs = _rearrange(add, "transpose2", both, [batch, count, 2], axis=[0, 2, 1])
+    wide = reshaped(pairs, rows, 2 * width)
+    tall = add("concat", [batch, rows, 4 * width], {"X": [wide, wide]}, axis=2)
+    return reshaped(tall, channels, 2 * height, 2 * width)
 
 
 def _window(op: Window) -> dict[str, Any]:

@@ -6,7 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from ppcommon.graph.graph import Graph, rewritten
-from ppcommon.graph.nodes import Activate, Conv, Node, Normalise, Shift, Value, Weighted
+from ppcommon.graph.nodes import (
+    ADD,
+    Activate,
+    Conv,
+    Node,
+    Normalise,
+    Shift,
+    Value,
+    Weighted,
+    constant,
+)
 from ppcommon.ops.activation import LINEAR
 
 
@@ -38,6 +48,18 @@ def fold_input_scale(graph: Graph) -> Graph:
                 centred = Shift((shift / scale).astype(np.float32))(x)
                 weight = (conv.weight * scale[:, None, None]).astype(np.float32)
                 return replace(conv, weight=weight)(centred, layer=node.layer)
+        return None
+
+    return rewritten(graph, rule)
+
+
+def shift_whole_rows(graph: Graph) -> Graph:
+    """onnxruntime's int8 puts the channels last, and then adds three numbers at a time."""
+
+    def rule(node: Node, _: Mapping[Value, int]) -> Value | None:
+        match node:
+            case Node(Shift(values), [x], [(_, _, width)]):
+                return ADD(x, constant(np.tile(values[:, None, None], width)), layer=node.layer)
         return None
 
     return rewritten(graph, rule)

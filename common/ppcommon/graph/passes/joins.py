@@ -10,6 +10,7 @@ import numpy as np
 from ppcommon.graph.graph import Graph, rebuilt, rewritten
 from ppcommon.graph.nodes import (
     ADD,
+    BOTH,
     Concat,
     Constant,
     Conv,
@@ -94,7 +95,8 @@ def merge_siblings(graph: Graph) -> Graph:
         if family := eldest.get(old):
             weight = np.concatenate([conv.weight for conv in family.values()])
             bias = np.concatenate([conv.bias for conv in family.values()])
-            whole = replace(family[old], weight=weight, bias=bias)(*node.inputs, layer=node.layer)
+            names = BOTH.join(dict.fromkeys(each.layer for each in family))
+            whole = replace(family[old], weight=weight, bias=bias)(*node.inputs, layer=names)
             parts = Split(0, tuple(len(conv.weight) for conv in family.values())).node(whole)
             shares.update(zip(family, parts.outputs, strict=True))
         return [shares[old]] if old in shares else node.outputs

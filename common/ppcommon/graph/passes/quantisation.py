@@ -11,10 +11,23 @@ from ppcommon.graph.passes.cost import flops, multiply_adds
 
 def quantised(graph: Graph, schemes: Mapping[Node, Int8]) -> Graph:
     """The same nodes in the same order, with these convolutions in int8."""
-    convs = graph.ops(Conv)
+    convs, schemes = graph.ops(Conv), dict(schemes)
+    for giver, taker in links(graph):
+        if giver in schemes and taker in schemes:
+            schemes[giver] = schemes[giver]._replace(handed_on=schemes[taker].input)
     return with_ops(
         graph, {node: replace(convs[node], int8=each) for node, each in schemes.items()}
     )
+
+
+def links(graph: Graph) -> list[tuple[Node, Node]]:
+    """Each convolution whose map only one other reads, with that one. In int8 no floats lie between."""
+    convs = graph.ops(Conv)
+    return [
+        (giver, taker)
+        for taker in convs
+        if (giver := taker.inputs[0].node) in convs and graph.readers[giver.output] == 1
+    ]
 
 
 def in_floats(graph: Graph) -> Graph:
