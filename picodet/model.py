@@ -34,6 +34,8 @@ def build_backbone(config: Backbone) -> nn.Layer:
 
 
 class PicoDet(Model):
+    config: PicoDetConfig
+
     def __init__(self, config: PicoDetConfig, classes: int) -> None:
         super().__init__()
         self.config = config

@@ -25,6 +25,8 @@ _BACKBONES: dict[str, Callable[[Backbone], nn.Layer]] = {
 
 
 class Yolo(Model):
+    config: YoloConfig
+
     def __init__(self, config: YoloConfig, classes: int) -> None:
         super().__init__()
         self.config = config

@@ -117,11 +117,9 @@ class Detector(Loaded):
     @takes(ExportCall)
     def export(self, given: Given[ExportCall]) -> Path:
         """Write, run and verify an export, and give its main file."""
-        if self.model is None:
+        if self.model is None:  # said before the next line can miss Paddle
             raise UserError("This is already an export. Export from its checkpoint.")
         from ppcommon.export.job import export
 
         call, options = given.options, checked(ExportOptions, given.named_of(ExportOptions))
-        return export(
-            self.model, self.pipeline, call.format, call.out, call.data, options, self.threads
-        )
+        return export(self, call.format, call.out, call.data, options)

@@ -15,7 +15,7 @@ from ppcommon.runtime.card import Card
 from ppcommon.runtime.media.sources import expand
 from ppcommon.runtime.media.video import is_video
 
-_CALIBRATION_PICTURES = 64
+_INT8_PICTURES = 256
 
 
 def training_splits(data: Dataset, val: Dataset | None, seed: int) -> tuple[Split, Split, bool]:
@@ -60,7 +60,7 @@ def calibration_and_test(
             tested
         )
         files = sorted(spare) or tested[1::3]
-    files = files[:: max(1, len(files) // _CALIBRATION_PICTURES)][:_CALIBRATION_PICTURES]
+    files = files[:: max(1, len(files) // _INT8_PICTURES)][:_INT8_PICTURES]
     used = {Path(file).resolve() for file in files}
     rest = [sample for sample in test.samples if Path(sample.path).resolve() not in used]
     if not files or not rest:

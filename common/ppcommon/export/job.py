@@ -16,22 +16,21 @@ from ppcommon.export.staging import staged
 from ppcommon.export.targets import target_for
 from ppcommon.export.tracing import graph_for
 from ppcommon.files import PathLike, output_folder
-from ppcommon.layers.model import Model
+from ppcommon.inference.loading import Loaded
 from ppcommon.progress import log
-from ppcommon.runtime.pipeline import Pipeline
 
 _AP_TOLERANCE = 0.003
 
 
 def export(
-    model: Model,
-    source: Pipeline,
+    loaded: Loaded,
     format_name: str,
     out: PathLike | None,
     data: PathLike | None,
     options: ExportOptions,
-    threads: int,
 ) -> Path:
+    model, source, threads = loaded.model, loaded.pipeline, loaded.threads
+    assert model is not None
     target = target_for(format_name, options)
     card = replace(source.card, threshold=options.threshold or source.card.threshold)
     card = card if options.size is None else replace(card, size=checked_size(options.size))
@@ -44,7 +43,7 @@ def export(
             card = card.with_room_for(most_objects(samples))
         source = replace(source, card=card)
         if target.int8:
-            return export_int8(model, source, target, options, dataset, folder, threads)
+            return export_int8(replace(loaded, pipeline=source), target, options, dataset, folder)
 
         graph = graph_for(model, card, target, options)
         with staged(graph, source, target, options, folder) as written:

@@ -10,19 +10,14 @@ from pathlib import Path
 
 from ppcommon.errors import UserError, suggestion
 from ppcommon.export.formats import lite, ncnn, onnx, paddle, paddle2onnx
+from ppcommon.export.int8 import rules
 from ppcommon.export.options import ExportOptions
 from ppcommon.graph.graph import Graph, Pass
 from ppcommon.graph.passes import folding, joins, padding, splits
+from ppcommon.graph.passes.pools import pool_by_threes
 from ppcommon.graph.passes.shuffles import remove_shuffles
+from ppcommon.graph.passes.upsampling import upsample_by_copying
 from ppcommon.runtime.manifest import Manifest
-
-
-@dataclass(frozen=True)
-class Int8Rules:
-    """How a runtime computes in int8."""
-
-    symmetric: bool  # otherwise grids have a zero point, and convolutions' outputs have grids too
-    timed_here: bool = True  # False if what runs on a desktop only imitates it
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Target:
     write: Callable[[Graph, Manifest, Path], None]  # the main file and its companions
     converter: Callable[[], str]  # the name and version of what does so
     passes: tuple[Pass, ...]
-    int8: Int8Rules | None = None
+    int8: rules.Int8Rules | None = None
     route: str = "own"  # as --converter names it
     batches: bool = True
     nms: bool = True  # can be put inside the graph
@@ -51,6 +46,7 @@ def _passes(block: int, *last: Pass) -> tuple[Pass, ...]:
         joins.convolve_constants_apart,
         joins.convolve_before_upsampling,
         joins.sum_single_outputs,
+        pool_by_threes,
         splits.split_before_transposing,
         partial(padding.pad_outputs, block=block),
         partial(remove_shuffles, block=block),
@@ -58,24 +54,29 @@ def _passes(block: int, *last: Pass) -> tuple[Pass, ...]:
     )
 
 
+def _ncnn_passes(block: int) -> tuple[Pass, ...]:
+    return _passes(block, joins.merge_siblings, splits.slices_to_splits)
+
+
+def _lite_passes(*own: Pass) -> tuple[Pass, ...]:
+    """Lite's kernels take any number of channels as cheaply, so nothing is padded."""
+    return _passes(1, *own, splits.slices_to_splits, upsample_by_copying)
+
+
 _ONNX = Target("onnx", "fp32", onnx.write, onnx.converter, _passes(8))
-_NCNN = Target("ncnn", "fp32", ncnn.write, ncnn.converter, _passes(8), batches=False, nms=False)
+_NCNN = Target(
+    "ncnn", "fp32", ncnn.write, ncnn.converter, _ncnn_passes(4), batches=False, nms=False
+)
 _PADDLE = Target(
     "paddle", "fp32", paddle.write, paddle.converter, _passes(8, splits.slices_to_splits)
 )
-_LITE = replace(
-    _PADDLE, format="lite", write=lite.write, converter=lite.converter, for_one_arch=True
-)
+_LITE = Target("lite", "fp32", lite.write, lite.converter, _lite_passes(), for_one_arch=True)
 TARGETS = (
     _LITE,
-    replace(
-        _LITE,
-        precision="fp16",
-        passes=_passes(8, partial(padding.pad_vectors, block=16), splits.slices_to_splits),
-    ),
-    replace(_LITE, precision="int8", int8=Int8Rules(symmetric=True, timed_here=False)),
+    replace(_LITE, precision="fp16", passes=_lite_passes(partial(padding.pad_vectors, block=16))),
+    replace(_LITE, precision="int8", passes=_lite_passes(joins.merge_siblings), int8=rules.LITE),
     _ONNX,
-    replace(_ONNX, precision="int8", int8=Int8Rules(symmetric=False)),
+    replace(_ONNX, precision="int8", passes=_passes(8, folding.shift_whole_rows), int8=rules.ONNX),
     replace(
         _PADDLE,
         format="onnx",
@@ -85,7 +86,8 @@ TARGETS = (
         nms=False,
     ),
     _NCNN,
-    replace(_NCNN, precision="fp16"),
+    replace(_NCNN, precision="fp16", passes=_ncnn_passes(8)),
+    replace(_NCNN, precision="int8", passes=_ncnn_passes(8), int8=rules.NCNN),
     _PADDLE,
 )
 

@@ -1,6 +1,6 @@
 """From a MODEL (a name, a checkpoint or an export) to something that runs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from ppcommon.inference.options import LoadOptions
 from ppcommon.runtime.exports import find_export, open_export
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.threads import cores
-from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.weights.checkpoint import Checkpoint, Grids, read_checkpoint
 
 if TYPE_CHECKING:
     from ppcommon.layers.model import Model
@@ -28,6 +28,7 @@ class Loaded:
     precision: str
     threads: int
     model: "Model | None" = None  # None for an export
+    grids: Grids = field(default_factory=dict)
 
     def looking(self, size: object = None, tile: int | None = None) -> Pipeline:
         """The pipeline with another input size or tile. None keeps the model's, and 0 is no tile."""
@@ -93,6 +94,7 @@ def from_checkpoint(
         "fp32",
         threads,
         network,
+        checkpoint.grids,
     )
 
 

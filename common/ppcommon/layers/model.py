@@ -6,6 +6,7 @@ from typing import NamedTuple
 from paddle import Tensor, nn
 
 from ppcommon.arrays import Weights
+from ppcommon.config import Config
 from ppcommon.errors import UserError
 from ppcommon.ops import maps
 from ppcommon.runtime.decoding import Decoding
@@ -42,6 +43,7 @@ def grids_of(outputs: Outputs) -> tuple[Grid, ...]:
 class Model(nn.Layer):
     """A backbone, a neck and a head. The neck declares the `strides` of its maps."""
 
+    config: Config
     backbone: nn.Layer
     neck: nn.Layer
     head: nn.Layer

@@ -31,7 +31,8 @@ def _to_2(parts: Tree) -> Tree:
             "stepper": trainer["stepper"] | {"position": trainer["stepper"]["steps"]},
             "seconds": 0.0,
         }
-    return parts | {"card": card | resizing, "origin": origin, "config": config, "trainer": trainer}
+    added = {"origin": origin, "grids": {}}
+    return parts | added | {"card": card | resizing, "config": config, "trainer": trainer}
 
 
 CHECKPOINTS = Versions("checkpoint", [_to_2])

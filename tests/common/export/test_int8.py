@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -5,18 +7,22 @@ import picodet
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import calibration_and_test
 from ppcommon.errors import UserError
-from ppcommon.export.int8 import job
+from ppcommon.export.int8 import candidates, quantise, retraining
+from ppcommon.export.int8.choice import Prices
+from ppcommon.export.int8.equalising import equalised
 from ppcommon.export.int8.probe import network_of
-from ppcommon.export.int8.ranges import calibrate, equalise
-from ppcommon.export.int8.tuning import tune
+from ppcommon.export.int8.ranges import calibrate
 from ppcommon.export.int8.verdict import first_good_or_best, is_within_error
 from ppcommon.export.options import ExportOptions
 from ppcommon.export.targets import target_for
 from ppcommon.export.tracing import graph_for
 from ppcommon.graph.grids import Grid, Int8
 from ppcommon.graph.nodes import Conv
+from ppcommon.graph.passes.cost import multiply_adds
 from ppcommon.graph.passes.quantisation import quantised
 from ppcommon.runtime.media.pictures import read_picture
+from ppcommon.training import quantisation_aware
+from ppcommon.training.quantisation_aware import QuantisationAware
 
 
 @pytest.fixture(scope="module")
@@ -29,38 +35,59 @@ def pictures(detector, shapes):
     )
 
 
-@pytest.fixture(scope="module")
-def graph(detector):
-    options = ExportOptions()
-    return graph_for(detector.model, detector.card, target_for("onnx", options), options)
+def graph_of(model, card, format_name="lite"):
+    options = ExportOptions("int8")
+    return graph_for(model, card, target_for(format_name, options), options)
 
 
 def scores_of(graph, pictures):
     return network_of(graph)(pictures)[1]
 
 
-@pytest.mark.parametrize("format_name", ["onnx", "lite"])
-def test_int8_keeps_its_ap_and_says_what_it_did(format_name, command, trained, shapes):
-    words = [
-        "export",
-        trained.best,
-        f"--format={format_name}",
-        "--precision=int8",
-        "--data",
-        shapes,
-    ]
-    status, output, errors = command(*words, "--max-drop=5")  # one object of these is worth a point
+@pytest.fixture
+def every_layer_pays(monkeypatch):
+    monkeypatch.setattr(Prices, "saving", lambda _, node, conv: multiply_adds(node))
+
+
+@pytest.fixture
+def clipped(monkeypatch):
+    """Calibration that cuts every range to a fraction, as unlike pictures would."""
+
+    def narrow(convs, *given):
+        schemes = calibrate(convs, *given)
+        if given[2:]:  # grids that training gave
+            return schemes
+        return {
+            node: each._replace(input=each.input._replace(step=each.input.step / 16))
+            for node, each in schemes.items()
+        }
+
+    monkeypatch.setattr(quantise, "calibrate", narrow)
+
+
+@pytest.mark.parametrize("format_name", ["onnx", "lite", "ncnn"])
+def test_int8_keeps_its_ap_and_says_what_it_did(format_name, command, trained, shapes, request):
+    if format_name == "ncnn":  # where no layer of so small a model would
+        request.getfixturevalue("every_layer_pays")
+    words = ["export", trained.best, f"--format={format_name}", "--precision=int8"]
+    # One object of these is worth a point.
+    status, output, errors = command(*words, "--data", shapes, "--max-drop=5")
     assert status == 0, errors
-    assert int(errors.partition("% of the multiply-adds")[0][-2:]) >= 80
+    assert int(errors.partition("% of the multiply-adds")[0][-2:]) >= 30
     ap = picodet.load(output.strip()).evaluate(shapes).ap
     assert ap > trained.ap - 0.07 and f"AP is {100 * ap:.2f} in int8" in errors
+
+
+def test_int8_that_would_save_nothing_is_refused(detector, shapes, tmp_path):
+    with pytest.raises(UserError, match="too narrow for int8"):
+        detector.export("ncnn", tmp_path / "out", shapes, precision="int8")
 
 
 def test_a_collapse_is_never_written(detector, shapes, tmp_path, monkeypatch):
     def coarse(graph, *_):
         return quantised(graph, {next(iter(graph.ops(Conv))): Int8(Grid(1000.0, 128), None)})
 
-    monkeypatch.setattr(job, "quantise", coarse)
+    monkeypatch.setattr(candidates, "quantise", coarse)
     with pytest.raises(UserError, match=r"not written: int8 loses .* Try --calibration"):
         detector.export("onnx", tmp_path / "out", shapes, precision="int8")
     with pytest.raises(UserError, match="--data"):
@@ -68,22 +95,45 @@ def test_a_collapse_is_never_written(detector, shapes, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_equalising_changes_weights_and_no_result(graph, pictures):
-    even = equalise(graph, pictures)
-    pairs = zip(even.ops(Conv).values(), graph.ops(Conv).values(), strict=True)
-    assert any(not np.allclose(a.weight, b.weight) for a, b in pairs)
-    np.testing.assert_allclose(scores_of(even, pictures), scores_of(graph, pictures), atol=1e-3)
+def test_equalising_changes_weights_and_no_result(detector, pictures):
+    before = detector.model.arrays()
+    even = equalised(detector.model, pictures)
+    assert any(not np.allclose(before[name], array) for name, array in even.arrays().items())
+    assert all((before[name] == array).all() for name, array in detector.model.arrays().items())
+    found, expected = (graph_of(model, detector.card) for model in (even, detector.model))
+    np.testing.assert_allclose(scores_of(found, pictures), scores_of(expected, pictures), atol=1e-3)
 
 
-def test_tuning_repairs_what_clipped_ranges_lose(graph, pictures):
-    schemes = calibrate(graph.ops(Conv), pictures, symmetric=True)
-    halved = {node: Int8(Grid(each.input.step / 2, 128), None) for node, each in schemes.items()}
-    clipped, unseen = quantised(graph, halved), pictures[48:]
-    before, after = (
-        np.square(scores_of(each, unseen) - scores_of(graph, unseen)).mean()
-        for each in (clipped, tune(clipped, graph, pictures[:48]))
-    )
-    assert after < 0.8 * before
+def test_training_rounds_as_the_export_will(detector, pictures):
+    model, graph = detector.model, graph_of(detector.model, detector.card)
+    heads = {node: op for node, op in graph.ops(Conv).items() if "head." in node.layer}
+    coarse = {
+        node: Int8(Grid(8 * each.input.step, 128), None)
+        for node, each in calibrate(heads, pictures, True).items()
+    }
+    rounded, floats = quantised(graph, coarse), scores_of(graph, pictures)
+    with QuantisationAware(model, model, quantise.grids_by_layer(rounded)).rounding():
+        imitated = detector.pipeline.network(pictures)[1]
+    exported = scores_of(rounded, pictures)
+    assert np.abs(imitated - exported).mean() < 0.05 * np.abs(floats - exported).mean()
+    np.testing.assert_allclose(detector.pipeline.network(pictures)[1], floats, atol=1e-3)
+
+
+def test_export_turns_to_training_and_keeps_its_grids(
+    clipped, command, trained, shapes, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(retraining, "STEPS", 120)
+    monkeypatch.setattr(quantisation_aware, "_STEP_PACE", 2000)  # to come so far in so few
+    half = 50 * trained.ap
+    words = ["--format=onnx", "--precision=int8", "--data", shapes, f"--max-drop={half}"]
+    status, _, errors = command("export", trained.best, *words, "--out=first")
+    assert status == 0, errors
+    calibrated, retrained = map(float, re.findall(r"AP is (\S+) in int8", errors))
+    assert calibrated < half < retrained
+    [kept] = (tmp_path / "first").glob("int8-onnx-*.safetensors")
+    status, _, errors = command("export", kept, *words, "--max-drop=100", "--out=second")
+    assert status == 0 and "Using the grids" in errors
+    assert f"AP is {retrained:.2f} in int8" in errors
 
 
 def test_an_attempt_that_does_harm_is_not_kept_and_a_needless_one_is_not_made():

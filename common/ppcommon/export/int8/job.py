@@ -1,8 +1,8 @@
 """An int8 export: calibrated, measured on the converted file, and written only if AP holds."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,47 +13,42 @@ from ppcommon.data.splits import calibration_and_test
 from ppcommon.errors import UserError
 from ppcommon.evaluation.job import evaluate_split
 from ppcommon.evaluation.scoring import Evaluation
+from ppcommon.export.int8.candidates import Candidate, candidates
 from ppcommon.export.int8.probe import network_of
-from ppcommon.export.int8.quantise import quantise
-from ppcommon.export.int8.ranges import equalise
-from ppcommon.export.int8.tuning import tune
 from ppcommon.export.int8.verdict import first_good_or_best, is_within_error
 from ppcommon.export.options import ExportOptions
 from ppcommon.export.publishing import fingerprint
 from ppcommon.export.staging import Staged, staged
 from ppcommon.export.targets import Target, target_for
 from ppcommon.export.tracing import graph_for
-from ppcommon.graph.graph import Graph
+from ppcommon.graph.grids import Grid
 from ppcommon.graph.passes.quantisation import int8_share
+from ppcommon.inference.loading import Loaded
 from ppcommon.layers.model import Model
 from ppcommon.progress import log
+from ppcommon.runtime.card import Card
 from ppcommon.runtime.exports import seconds_of
 from ppcommon.runtime.pipeline import Pipeline
+from ppcommon.weights.checkpoint import Checkpoint, save_checkpoint
 
 _GROUPS = 8  # that the pictures are cut into to estimate sampling error
 
 
 class Attempt(NamedTuple):
-    graph: Graph
+    candidate: Candidate
     written: Staged
     evaluation: Evaluation
 
 
 def export_int8(
-    model: Model,
-    source: Pipeline,
-    target: Target,
-    options: ExportOptions,
-    data: Dataset | None,
-    folder: Path,
-    threads: int,
+    loaded: Loaded, target: Target, options: ExportOptions, data: Dataset | None, folder: Path
 ) -> Path:
     if data is None:
         raise UserError(
             "An int8 export is written only if its AP holds. Give labelled pictures with --data."
         )
-    rules = target.int8
-    assert rules is not None
+    model, source, threads, rules = loaded.model, loaded.pipeline, loaded.threads, target.int8
+    assert model is not None and rules is not None
     card, limit = source.card, options.max_drop / 100
     files, split = calibration_and_test(data, options.calibration, card)
     pictures = np.stack([source.read(file)[0] for file in files])
@@ -62,38 +57,47 @@ def export_int8(
         "Calibrating on %d pictures; AP is measured on %d others.", len(files), len(before.found)
     )
 
-    def graphs() -> Iterator[Graph]:
-        original = equalise(graph_for(model, card, target, options), pictures)
-        yield (graph := quantise(original, pictures, rules.symmetric))
-        log.info("That is too much. Tuning the weights against the float model.")
-        yield tune(graph, original, pictures)
-
+    stored = {layer: Grid(*grid) for layer, grid in loaded.grids.get(target.format, {}).items()}
+    graph_of = partial(graph_for, card=card, target=target, options=options)
+    tried = candidates(model, stored, graph_of, rules, pictures, threads)
     with ExitStack() as scratch:
 
-        def attempt(graph: Graph) -> Attempt:
+        def attempt(candidate: Candidate) -> Attempt:
+            graph = candidate.graph
             simulated = Pipeline(card, network_of(graph))
             written = scratch.enter_context(staged(graph, simulated, target, options, folder))
             after = evaluate_split(written.pipeline, split, threads)
             log.info(
                 "AP is %.2f in int8, and the checkpoint's %.2f.", 100 * after.ap, 100 * before.ap
             )
-            return Attempt(graph, written, after)
+            return Attempt(candidate, written, after)
 
-        best = first_good_or_best(
-            map(attempt, graphs()), lambda a: a.evaluation.ap, before.ap - limit
-        )
+        best = first_good_or_best(map(attempt, tried), lambda a: a.evaluation.ap, before.ap - limit)
         loss = before.ap - best.evaluation.ap
         if loss <= limit or is_within_error(loss - limit, _sampling_error(before, best.evaluation)):
             plain = replace(options, precision="fp32")
             floats = target_for(target.format, plain)
             in_floats = staged(graph_for(model, card, floats, plain), source, floats, plain, folder)
             _report(best, scratch.enter_context(in_floats), rules.timed_here)
+            if best.candidate.trained:
+                _keep(*best.candidate.trained, card, target, best.written)
             return best.written.publish(fingerprint(model.arrays(), card))
     raise UserError(
         f"The export was not written: int8 loses {100 * loss:.1f} AP, and the limit is {options.max_drop:g}. "
         "Try --calibration with pictures like those the device will see, or --precision fp16; "
         "or accept the loss with --max-drop."
     )
+
+
+def _keep(
+    model: Model, grids: dict[str, Grid], card: Card, target: Target, written: Staged
+) -> None:
+    """Beside the export. It is named for its weights, so that no later export replaces it."""
+    weights = model.arrays()
+    name = f"int8-{target.format}-{fingerprint(weights, card)[:8]}.safetensors"
+    checkpoint = Checkpoint(card, model.config, weights, grids={target.format: dict(grids)})
+    save_checkpoint(checkpoint, written.path.with_name(name))
+    log.info("%s holds the trained weights and their grids.", written.folder / name)
 
 
 def _sampling_error(before: Evaluation, after: Evaluation) -> float:
@@ -112,13 +116,18 @@ def _sampling_error(before: Evaluation, after: Evaluation) -> float:
     return error
 
 
+def _megabytes(written: Staged) -> float:
+    """Of the file with the weights, which no other is larger than but Lite's twin."""
+    files = written.network.manifest.files
+    return max(file.bytes for suffixes, file in files.items() if suffixes.count(".") == 1) / 1e6
+
+
 def _report(best: Attempt, floats: Staged, timed_here: bool) -> None:
-    graph, written, _ = best
-    sizes = (each.path.stat().st_size / 1e6 for each in (written, floats))
+    graph, written = best.candidate.graph, best.written
     log.info(
         "%.0f%% of the multiply-adds are in int8; the file has %.2f MB, against %.2f.",
         100 * int8_share(graph),
-        *sizes,
+        *map(_megabytes, (written, floats)),
     )
     ours, theirs = (1000 * seconds_of(each.network) for each in (written, floats))
     if not timed_here:

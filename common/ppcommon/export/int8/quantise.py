@@ -1,41 +1,63 @@
-"""Which convolutions run in int8: all but those that cost the most accuracy for their size."""
+"""From a float graph to an int8 one: by measuring it, or by the grids that training gave."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from ppcommon.arrays import Array
+from ppcommon.export.int8.choice import Savings, choose
 from ppcommon.export.int8.probe import network_of
 from ppcommon.export.int8.ranges import calibrate
+from ppcommon.export.int8.rules import Int8Rules
 from ppcommon.graph.graph import Graph
-from ppcommon.graph.nodes import Constant, Conv, Weighted
-from ppcommon.graph.passes.cost import multiply_adds
+from ppcommon.graph.grids import Grid
+from ppcommon.graph.nodes import Conv, Input, Node
 from ppcommon.graph.passes.quantisation import quantised
 from ppcommon.progress import bar
 
-_FLOAT_WORK = 0.19  # the most of the multiply-adds that stays in float
-_FLOAT_WEIGHTS = 0.08  # and of the weights, each of which then takes four bytes
 _PROBES = 8  # pictures that each layer's harm is measured on
 
 
-def quantise(graph: Graph, pictures: Array, symmetric: bool) -> Graph:
+def quantise(graph: Graph, pictures: Array, rules: Int8Rules) -> Graph:
     """Given preprocessed pictures [N, H, W, 3] like the real ones."""
-    convs = {n: op for n, op in graph.ops(Conv).items() if not isinstance(n.inputs[0].op, Constant)}
-    schemes = calibrate(convs, pictures, symmetric)
+    convs, savings = graph.ops(Conv), Savings(graph, rules.prices)
+    schemes = calibrate({n: convs[n] for n in savings.cheapest()}, pictures, rules.symmetric)
     probes = pictures[:: max(1, len(pictures) // _PROBES)][:_PROBES]
     expected = network_of(graph)(probes)
     harm = {
         node: _difference(expected, network_of(quantised(graph, {node: schemes[node]}))(probes))
-        for node in bar("measuring layers", len(convs), iterable=convs)
+        for node in bar("measuring layers", len(schemes), iterable=schemes)
     }
-    sizes = {
-        n: np.array([multiply_adds(n), op.weight.size]) for n, op in graph.ops(Weighted).items()
-    }
-    limits = np.sum(list(sizes.values()), axis=0) * (_FLOAT_WORK, _FLOAT_WEIGHTS)
-    spent = sum(size for node, size in sizes.items() if node not in harm)
-    for node in sorted(convs, key=lambda node: -harm[node] / (sizes[node] / limits).sum()):
-        if (spent + sizes[node] <= limits).all():
-            spent = spent + sizes[node]
-            del schemes[node]
+    return quantised(graph, {node: schemes[node] for node in choose(savings, harm)})
+
+
+def grids_by_layer(graph: Graph) -> dict[str, Grid]:
+    """For the model's layers. One that a pass has parted gets the widest of its parts' grids."""
+    grids: dict[str, Grid] = {}
+    for node, conv in graph.ops(Conv).items():
+        for layer in node.layers if conv.int8 and not _reads_pixels(node) else ():
+            assert conv.int8 is not None
+            grids[layer] = max(conv.int8.input, grids.get(layer, conv.int8.input))
+    return grids
+
+
+def with_grids(graph: Graph, grids: Mapping[str, Grid], pictures: Array, rules: Int8Rules) -> Graph:
+    """The layers that have `grids` run in int8 on those. Only what is left to know is measured."""
+    convs = graph.ops(Conv)
+    chosen = [
+        node
+        for node in Savings(graph, rules.prices).cheapest()
+        if node.layers[0] in grids or _reads_pixels(node)
+    ]
+    # By map, not by reader: Paddle Lite gives all of a map's readers the first one's grid.
+    known = {node.inputs[0]: grids[node.layers[0]] for node in chosen if not _reads_pixels(node)}
+    schemes = calibrate({node: convs[node] for node in chosen}, pictures, rules.symmetric, known)
     return quantised(graph, schemes)
+
+
+def _reads_pixels(node: Node) -> bool:
+    """The model scales them and the graph does not, so their grid cannot pass between the two."""
+    return any(isinstance(x.op, Input) for x in node.inputs[0].node.inputs)
 
 
 def _difference(expected: tuple[Array, Array], found: tuple[Array, Array]) -> float:

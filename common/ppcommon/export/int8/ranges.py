@@ -1,12 +1,11 @@
 """Giving each tensor's values the best 256 levels."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 
 from ppcommon.arrays import Array
 from ppcommon.export.int8.probe import values_of
-from ppcommon.graph.graph import Graph, with_ops
 from ppcommon.graph.grids import Grid, Int8
 from ppcommon.graph.nodes import Conv, Node, Value
 from ppcommon.ops.activation import Activation
@@ -15,53 +14,18 @@ _SAMPLES = 60_000  # of each tensor, over all pictures
 _HSWISH_FLOOR = -3.0  # hswish is 0 below this, as ReLU is below 0
 
 
-def equalise(graph: Graph, pictures: Array) -> Graph:
-    """Even out the channels that enter or leave a depthwise convolution, changing no result.
-
-    A tensor has one grid, so a wide channel starves the rest. Scaling passes through a linear or
-    ReLU layer, and can be undone in the next one's weights. It does not pass through hswish.
-    """
-    convs = graph.ops(Conv)
-    pairs = [
-        (first, second)
-        for second in convs
-        if (first := second.inputs[0].node) in convs
-        and graph.readers[first.output] == 1
-        and convs[first].activation.kind != "hswish"
-        and (convs[first].depthwise or convs[second].depthwise)
-    ]
-    if not pairs:
-        return graph
-    widest = [
-        [np.abs(x).max(axis=(1, 2)) for x in values]
-        for values in values_of([first.output for first, _ in pairs], pictures)
-    ]
-    for (first, second), *rows in zip(pairs, *widest, strict=True):
-        ranges, giver, taker = np.max(rows, axis=0) + 1e-9, convs[first], convs[second]
-        factors = ranges.max() / np.maximum(ranges, ranges.max() / 32)
-        if (
-            not taker.depthwise
-        ):  # its weights share a step across inputs, so they take half the strain
-            factors = np.sqrt(factors)
-        weight, bias = giver.weight * factors[:, None, None, None], giver.bias * factors
-        convs[first] = replace(giver, weight=weight, bias=bias)
-        shape = (-1, 1, 1, 1) if taker.depthwise else (1, -1, 1, 1)
-        convs[second] = replace(taker, weight=taker.weight / factors.reshape(shape))
-    return with_ops(graph, convs)
-
-
-def calibrate(convs: dict[Node, Conv], pictures: Array, symmetric: bool) -> dict[Node, Int8]:
+def calibrate(
+    convs: Mapping[Node, Conv],
+    pictures: Array,
+    symmetric: bool,
+    known: Mapping[Value, Grid] | None = None,
+) -> dict[Node, Int8]:
     """A runtime whose grids are not symmetric rounds each convolution's output too."""
     outputs = [] if symmetric else [node.output for node in convs]
-    tensors = list(dict.fromkeys([*(node.inputs[0] for node in convs), *outputs]))
-    random, kept = np.random.default_rng(0), _SAMPLES // len(pictures)
-    samples: dict[Value, list[Array]] = {x: [] for x in tensors}
-    for values in values_of(tensors, pictures):
-        for x, value in zip(tensors, values, strict=True):
-            flat = value.reshape(-1)
-            drawn = flat[random.integers(len(flat), size=kept)]
-            samples[x].append(np.append(drawn, [flat.min(), flat.max()]))
-    grids = {x: _best_grid(np.stack(rows), symmetric) for x, rows in samples.items()}
+    grids = dict(known or {})
+    wanted = dict.fromkeys([*(node.inputs[0] for node in convs), *outputs])
+    if tensors := [x for x in wanted if x not in grids]:
+        grids |= _measured(tensors, pictures, symmetric)
     return {
         node: Int8(
             grids[node.inputs[0]],
@@ -69,6 +33,17 @@ def calibrate(convs: dict[Node, Conv], pictures: Array, symmetric: bool) -> dict
         )
         for node, conv in convs.items()
     }
+
+
+def _measured(tensors: list[Value], pictures: Array, symmetric: bool) -> dict[Value, Grid]:
+    random, kept = np.random.default_rng(0), _SAMPLES // len(pictures)
+    samples: dict[Value, list[Array]] = {x: [] for x in tensors}
+    for values in values_of(tensors, pictures):
+        for x, value in zip(tensors, values, strict=True):
+            flat = value.reshape(-1)
+            drawn = flat[random.integers(len(flat), size=kept)]
+            samples[x].append(np.append(drawn, [flat.min(), flat.max()]))
+    return {x: _best_grid(np.stack(rows), symmetric) for x, rows in samples.items()}
 
 
 def _best_grid(samples: Array, symmetric: bool) -> Grid:
