@@ -18,7 +18,7 @@ from scripts.bench.arm_tools.boards import BOARDS
 from scripts.bench.arm_tools.work import Work
 from scripts.mobile_tools.building import AARCH64, PIPED, build
 from scripts.mobile_tools.device import Device, Model, network_of, python_detector
-from scripts.mobile_tools.frames import frame_of
+from scripts.mobile_tools.frames import LAYOUTS, frame_of
 
 COUNTED = list(itertools.product(["rgb", "rgba", "nv21"], [Turn(0), Turn(1)]))
 
@@ -27,16 +27,26 @@ def read_rgb(path: Path) -> Array:
     return cv2.cvtColor(read_picture(path)[0], cv2.COLOR_BGR2RGB)
 
 
+def built_for_arm(target: str, options: argparse.Namespace, folder: Path) -> Path:
+    name = "LITE_DIR" if options.model.suffix == ".nb" else "NCNN_DIR"
+    runtime = f"-D{name}={options.runtime.absolute()}"
+    return build(folder, *AARCH64, runtime, target=target) / target
+
+
 def show_ap(options: argparse.Namespace, folder: Path) -> None:
-    if read_manifest(options.model).nms_inside:
+    manifest = read_manifest(options.model)
+    if manifest.nms_inside:
         raise SystemExit("AP needs an export without --nms.")
     ours = python_detector(options.model).evaluate(options.data)
     print(f"{'Python':<28}AP {100 * ours.ap:.2f}")
-    driver = build(folder, PIPED, target="driver") / "driver"
-    pretence = {"PRETEND_LITE": "armv8+fp16"} if options.model.suffix == ".nb" else {}
-    with Device([driver], **pretence) as device:
+    if options.runtime:
+        command = [*emulator.qemu(BOARDS[options.board]), built_for_arm("driver", options, folder)]
+    else:
+        command = [build(folder, PIPED, target="driver") / "driver"]
+    pretence = {"PRETEND_LITE": f"{manifest.target}+fp16"} if manifest.format == "lite" else {}
+    with Device(command, **pretence) as device:
         device.open(Model.read(options.model), network_of(options.model))
-        for layout in ("rgb", "nv21"):
+        for layout in options.layouts:
             rows = []
             for sample in ours.split.samples:
                 found = device.detect(
@@ -49,8 +59,7 @@ def show_ap(options: argparse.Namespace, folder: Path) -> None:
 
 def show_counts(options: argparse.Namespace, folder: Path) -> None:
     model, (width, height) = options.model, options.size
-    runtime = f"-D{'LITE' if model.suffix == '.nb' else 'NCNN'}_DIR={options.runtime.absolute()}"
-    program = build(folder, *AARCH64, runtime, target="count") / "count"
+    program = built_for_arm("count", options, folder)
     weights = model.with_suffix(".bin") if model.suffix == ".param" else "-"
     command = [program, model, weights, width, height]
     for layout, turn in COUNTED:  # the picture lies so that the turn makes it upright
@@ -85,10 +94,12 @@ def main() -> None:
         action.set_defaults(show=show)
         action.add_argument("model", type=Path, help="model.param or model.nb")
         action.add_argument("--build", type=Path, help="a folder in which to keep the build")
+        action.add_argument("--board", choices=BOARDS, default="sd865")
     ap.add_argument("data", type=Path)
+    ap.add_argument("--runtime", type=Path, help="for aarch64; without it, Python runs the network")
+    ap.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=["rgb", "nv21"])
     count.add_argument("picture", type=Path)
     count.add_argument("--runtime", type=Path, required=True, help="ncnn or Lite, for aarch64")
-    count.add_argument("--board", choices=BOARDS, default="sd865")
     count.add_argument("--size", type=int, nargs=2, default=(640, 480), metavar=("W", "H"))
     count.add_argument("--functions", action="store_true")
     options = parser.parse_args()
