@@ -54,8 +54,8 @@ def _passes(block: int, *last: Pass) -> tuple[Pass, ...]:
     )
 
 
-def _ncnn_passes(block: int) -> tuple[Pass, ...]:
-    return _passes(block, joins.merge_siblings, splits.slices_to_splits)
+def _ncnn_passes(block: int, *own: Pass) -> tuple[Pass, ...]:
+    return _passes(block, *own, joins.merge_siblings, splits.slices_to_splits)
 
 
 def _lite_passes(*own: Pass) -> tuple[Pass, ...]:
@@ -67,6 +67,7 @@ _ONNX = Target("onnx", "fp32", onnx.write, onnx.converter, _passes(8))
 _NCNN = Target(
     "ncnn", "fp32", ncnn.write, ncnn.converter, _ncnn_passes(4), batches=False, nms=False
 )
+_NCNN_FP16 = replace(_NCNN, precision="fp16", passes=_ncnn_passes(8, padding.pad_ragged_kernels))
 _PADDLE = Target(
     "paddle", "fp32", paddle.write, paddle.converter, _passes(8, splits.slices_to_splits)
 )
@@ -86,8 +87,8 @@ TARGETS = (
         nms=False,
     ),
     _NCNN,
-    replace(_NCNN, precision="fp16", passes=_ncnn_passes(8)),
-    replace(_NCNN, precision="int8", passes=_ncnn_passes(8), int8=rules.NCNN),
+    _NCNN_FP16,
+    replace(_NCNN_FP16, precision="int8", int8=rules.NCNN),
     _PADDLE,
 )
 

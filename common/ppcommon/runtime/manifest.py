@@ -10,7 +10,7 @@ import msgspec
 from ppcommon.config import Fit, Interpolation
 from ppcommon.errors import UserError
 from ppcommon.runtime.card import Card
-from ppcommon.runtime.decoding import Decoding
+from ppcommon.runtime.decoding import Decoding, level_name
 from ppcommon.runtime.migrations import MANIFESTS
 from ppcommon.runtime.self_test import PATTERN, SelfTest
 from ppcommon.versions import Tree, exactly
@@ -54,6 +54,13 @@ class Manifest:
     self_test: SelfTest
     files: dict[str, File] = field(default_factory=dict)  # by their suffixes
     decoding: Decoding | None = None  # what is left to do, if the graph gives raw outputs
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """Their names, in a graph that holds no NMS."""
+        if self.decoding is None:
+            return "boxes", "scores"
+        return tuple(map(level_name, range(len(self.decoding.strides))))
 
     def as_tree(self) -> Tree:
         """What is stored. The resize is told with the input, and the origin apart from the card."""

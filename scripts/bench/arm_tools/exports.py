@@ -22,7 +22,9 @@ def count_export(export: Path | str, board: str, lite: Path | None = None) -> Co
         raise UserError(f"There is no board '{board}'. {suggestion(board, BOARDS)}")
     if not runs_on(manifest, board):
         raise UserError(f"{path} is fp16, which {board} lacks.")
-    graph = Graph(path, manifest.format, manifest.precision, self_test_input(manifest))
+    graph = Graph(
+        path, manifest.format, manifest.precision, self_test_input(manifest), manifest.outputs
+    )
     profile, outputs = infer(graph, BOARDS[board], lite)
     return Count(
         *(str(export), manifest.format, manifest.precision, board),

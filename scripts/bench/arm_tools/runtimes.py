@@ -38,6 +38,7 @@ class Graph:
     format: str
     precision: str
     input: Array
+    outputs: tuple[str, ...] = ()  # for ncnn; by default, every blob that nothing reads
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,14 @@ def infer(graph: Graph, board: Board, lite: Path | None) -> tuple[Profile, list[
         profile = Profile(total, layers, trace.functions(whole))
         (kept / "profile.json").write_bytes(msgspec.json.encode(profile))
 
-    settings = [str(program), board, graph.precision, graph.input.shape, graph.input.tobytes()]
+    settings = [
+        str(program),
+        board,
+        graph.precision,
+        graph.outputs,
+        graph.input.shape,
+        graph.input.tobytes(),
+    ]
     kept = made_once("counts", [*files, *_METHOD, *settings], count)
     profile = msgspec.json.decode((kept / "profile.json").read_bytes(), type=Profile)
     with np.load(kept / "outputs.npz") as outputs:
@@ -91,7 +99,8 @@ def _ncnn(python: Path, graph: Graph, board: Board, folder: Path) -> tuple[Trace
     layers = [layer for layer in ncnn_param.read_layers(graph.path) if layer.type != "Input"]
     (folder / "blobs").write_text("\n".join(layer.outputs[0] for layer in layers))
     floats = "fp32" if graph.precision == "fp32" else "fp16"  # used only if the board has it
-    arguments = graph.path, folder, *graph.input.shape[2:], floats, *ncnn_param.output_names(layers)
+    outputs = graph.outputs or ncnn_param.output_names(layers)
+    arguments = graph.path, folder, *graph.input.shape[2:], floats, *outputs
     trace = emulator.run(board, [python, "-sP", HERE / "guest/run_ncnn.py", *arguments]).trace
     segments = trace.segments()
     return trace, [

@@ -44,6 +44,12 @@ CASES = {
     "norms": ("v2", [], folding.fold_norms, feeding(nodes.Normalise, Conv)),
     "input scale": ("esnet", [], folding.fold_input_scale, feeding(nodes.Normalise, nodes.Input)),
     "rows": ("tiny", [folding.fold_input_scale], folding.shift_whole_rows, count(nodes.Shift)),
+    "ragged": (
+        "esnet",
+        [],
+        padding.pad_ragged_kernels,
+        count(Conv, lambda n: (n.op.kernel, n.op.stride) == (3, 2) and n.output.shape[2] in (3, 6)),
+    ),
     "pools": ("tiny", [], pool_by_threes, count(nodes.MaxPool, lambda n: n.op.size > 3)),
     "copies": (
         "tiny",

@@ -1,4 +1,4 @@
-"""Widening maps with channels of zeros, to suit a runtime's kernels."""
+"""Widening maps and weights with zeros, to suit a runtime's kernels."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -42,6 +42,24 @@ def pad_vectors(graph: Graph, block: int) -> Graph:
                     wide = joined([x] * copies + [sliced(x, 0, rest)] * (rest > 0))
                 weight = np.pad(conv.weight, [(0, 0), (0, width - x.shape[0]), (0, 0), (0, 0)])
                 return replace(conv, weight=weight)(wide, layer=node.layer)
+        return None
+
+    return rewritten(graph, rule)
+
+
+def pad_ragged_kernels(graph: Graph) -> Graph:
+    """A depthwise 3×3 of stride 2 becomes a 5×5, if its rows end in 2 or 3 columns after the fours.
+
+    ncnn's fp16 kernel for ARM reads two taps of one such column from the wrong row.
+    """
+
+    def rule(node: Node, _: Mapping[Value, int]) -> Value | None:
+        match node:
+            case Node(Conv(depthwise=True, kernel=3, stride=2) as conv, [x], [(_, _, width)]) if (
+                width % 4 >= 2
+            ):
+                weight = np.pad(conv.weight, [(0, 0), (0, 0), (1, 1), (1, 1)])
+                return replace(conv, weight=weight)(x, layer=node.layer)
         return None
 
     return rewritten(graph, rule)

@@ -8,7 +8,6 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.runtime.backends import Session
-from ppcommon.runtime.decoding import level_name
 from ppcommon.runtime.manifest import Manifest
 from ppcommon.threads import cores
 
@@ -24,9 +23,7 @@ def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool)
     if net.load_param(str(path)) or net.load_model(str(path.with_suffix(".bin"))):
         raise UserError(f"{path} cannot be loaded.")
     height, width = manifest.card.size
-    names = ["boxes", "scores"]
-    if manifest.decoding:
-        names = [level_name(index) for index in range(len(manifest.decoding.strides))]
+    names = manifest.outputs
 
     def run(pixels: Array) -> list[Array]:
         image = ncnn.Mat.from_pixels(

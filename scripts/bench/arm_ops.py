@@ -1,0 +1,126 @@
+#!/usr/bin/env python3
+"""Checks ARM's own kernels, on emulated boards, over maps of every width that a model can have.
+
+Those kernels treat the last columns of a row apart, and a fault there can be too small for an
+export's self-test to see. The status is 1 if any op differs from onnxruntime's result here.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from arm_tools import runtimes
+from arm_tools.boards import BOARDS
+
+from ppcommon.arrays import Array
+from ppcommon.config import Nms
+from ppcommon.export.int8.probe import values_of
+from ppcommon.export.int8.ranges import calibrate
+from ppcommon.export.targets import TARGETS, Target
+from ppcommon.graph import nodes
+from ppcommon.graph.graph import Graph
+from ppcommon.graph.nodes import Conv, Value
+from ppcommon.graph.passes.quantisation import in_floats, quantised
+from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU, Activation
+from ppcommon.runtime.card import Card
+from ppcommon.runtime.manifest import Input, Manifest
+from ppcommon.runtime.self_test import SelfTest
+
+# Halved again and again, these give every width up to 20, and every remainder of 8 above it.
+WIDTHS = (21, 23, 25, 27, 30, 32, 34, 36, 38, 40)
+# Of an output's largest value. Winograd's method in fp16 is off by 0.02 with no fault.
+_TOLERANCES = {"fp32": 1e-4, "fp16": 3e-2, "int8": 4e-2}
+_BOARDS = {"fp32": ["pi4"], "fp16": ["sd865"], "int8": ["pi4", "sd865"]}
+_CHANNELS = 24
+
+
+def conv(x: Value, outputs: int | None, kernel: int, stride: int, activation: Activation) -> Value:
+    """Depthwise if there are no `outputs`."""
+    shape = (outputs or x.shape[0], x.shape[0] if outputs else 1, kernel, kernel)
+    random = np.random.default_rng(shape)
+    weight = random.normal(0, np.prod(shape[1:]) ** -0.5, shape).astype(np.float32)
+    bias = random.normal(size=shape[0]).astype(np.float32)
+    return Conv(weight, bias, stride, activation, depthwise=not outputs)(x)
+
+
+def ops_on(x: Value) -> dict[str, Value]:
+    squeezed = conv(conv(nodes.Mean()(x), 6, 1, 1, RELU), _CHANNELS, 1, 1, LINEAR)
+    return {
+        **{
+            f"depthwise {kernel}×{kernel}/{stride} {each.kind}": conv(x, None, kernel, stride, each)
+            for kernel in (3, 5)
+            for stride in (1, 2)
+            for each in (LINEAR, HSWISH, LEAKY)
+        },
+        **{f"dense 3×3/{stride}": conv(x, 16, 3, stride, HSWISH) for stride in (1, 2)},
+        "1×1 chain": conv(conv(conv(x, 44, 1, 1, HSWISH), 16, 1, 1, RELU), 35, 1, 1, LINEAR),
+        "max 5×5": nodes.MaxPool(5, 1)(x),
+        "max 3×3/2": nodes.MaxPool(3, 2)(x),
+        "upsample": nodes.Upsample()(x),
+        "squeeze-excite": nodes.MULTIPLY(x, nodes.HardSigmoid(0.2)(squeezed)),
+    }
+
+
+def graph_of(width: int) -> Graph:
+    image = nodes.Input((3, 2 * (61 - width), 2 * width))()
+    centred = nodes.Normalise(np.full(3, 1 / 64), np.full(3, -2.0))(image)
+    x, outputs = conv(centred, _CHANNELS, 3, 2, HSWISH), {}
+    while x.shape[2] > 1:
+        size = "×".join(map(str, x.shape[1:]))
+        outputs |= {f"{name} on {size}".replace(" ", "_"): y for name, y in ops_on(x).items()}
+        x = conv(x, _CHANNELS, 1, 2, LINEAR)
+    return Graph(outputs)
+
+
+def faults(target: Target, width: int, lite: Path | None) -> Iterator[str]:
+    graph = target.lowered(graph_of(width))
+    pixels = np.random.default_rng(0).integers(0, 256, (1, *graph.input.shape[1:], 3), np.uint8)
+    if target.int8:  # prices keep depthwise and 1×1 maps in float on both runtimes
+        dense = {
+            node: op
+            for node, op in graph.ops(Conv).items()
+            if not op.depthwise and node.inputs[0].shape[1:] != (1, 1)
+        }
+        graph = quantised(graph, calibrate(dense, pixels, symmetric=True))
+    expected = next(values_of(in_floats(graph).outputs.values(), pixels))
+    for board in _BOARDS[target.precision]:
+        found = _on_board(graph, target, pixels, board, lite)
+        for name, wanted, [ours] in zip(graph.outputs, expected, found, strict=True):
+            error = np.abs(ours - wanted).max() / np.abs(wanted).max()
+            if not error <= _TOLERANCES[target.precision]:
+                yield f"{board}: {name} is off by {error:.2g} of its range"
+
+
+def _on_board(
+    graph: Graph, target: Target, pixels: Array, board: str, lite: Path | None
+) -> list[Array]:
+    card = Card("picodet", "ops", ("a",), graph.input.shape[1:], Nms())
+    taking = Input("NCHW", "float32", 1), False, SelfTest([], 0, 0)
+    manifest = Manifest(target.format, target.precision, "", "", card, *taking)
+    planar = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "model.nb" if target.format == "lite" else "model.param")
+        target.write(graph, manifest, path)
+        written = runtimes.Graph(path, target.format, target.precision, planar, (*graph.outputs,))
+        return runtimes.infer(written, BOARDS[board], lite)[1]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lite", type=Path, metavar="DIR", help="a Paddle Lite for aarch64")
+    parser.add_argument("--widths", nargs="+", type=int, default=WIDTHS, choices=range(2, 61))
+    options, failed = parser.parse_args(), False
+    for target in TARGETS:
+        if target.format == "ncnn" or (target.format == "lite" and options.lite):
+            found = [f for width in options.widths for f in faults(target, width, options.lite)]
+            print(f"{target.format} {target.precision}: {len(found)} faults", *found, sep="\n  ")
+            sys.stdout.flush()
+            failed |= bool(found)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
