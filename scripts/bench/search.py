@@ -12,7 +12,7 @@ import numpy as np
 import picodet
 from picodet.nas.latency.predictor import LatencyPredictor
 from picodet.nas.latency.probes import layout_for, spread_over, write_probes
-from picodet.nas.latency.table import LatencyTable
+from picodet.nas.latency.table import TABLE
 from picodet.nas.scoring import Scorer
 from picodet.nas.search import with_choosing_pictures
 from picodet.nas.settings import SearchSettings
@@ -43,7 +43,7 @@ def table_error(layout: Layout) -> None:
 
 def compare(layout: Layout, data: Path, table: Path, out: Path, options: dict[str, Any]) -> None:
     """At half of PicoDet-S's latency. Every model but the last starts from the search's own stages."""
-    space, predict = layout.space, LatencyPredictor(layout, read_json(table, LatencyTable))
+    space, predict = layout.space, LatencyPredictor(layout, TABLE.read(table))
     base = Child.of(space.base)
     limit = round(predict(base) / 2, 2)
 

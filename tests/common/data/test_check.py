@@ -7,6 +7,8 @@ from PIL import Image
 import picodet
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import training_splits
+from ppcommon.files import write_json
+from ppcommon.ledger import LEDGER
 from ppcommon.runtime.media.pictures import read_picture
 from tests.samples import objects_in, save_picture, save_text, voc_text
 
@@ -112,3 +114,10 @@ def test_another_validation_set_is_numbered_as_the_training_data(tmp_path):
     assert (validation.classes, objects_in(validation)) == (("cat", "dog"), [[("dog", BOX)]])
     with pytest.raises(picodet.UserError, match="'cat', a class that the training data lacks"):
         training_splits(other, one, seed=0)
+
+
+def test_hidden_files_are_reported_but_not_our_own_records(tmp_path):
+    labelled(tmp_path, "a", [("cat", BOX)])
+    write_json(tmp_path / ".mine.json", [])
+    passed_over = str(picodet.check(tmp_path).to_dict()["passed_over"])
+    assert ".mine.json" in passed_over and LEDGER not in passed_over

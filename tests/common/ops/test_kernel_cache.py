@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -44,3 +45,11 @@ def test_kernels_run_where_the_install_and_then_the_home_cannot_be_written(
     assert [was_cached(), was_cached()] == [False, True]
     monkeypatch.setenv("PPDETECTORS_CACHE", str(sources / "norm.py/cache"))
     assert [was_cached(), was_cached()] == [False, False]
+
+
+def test_every_module_that_lends_kernels_a_constant_is_watched():
+    root = Path(__file__).parents[3]
+    kernels = [*Path(kernel_cache.__file__).parent.glob("*.py"), *root.glob("pico*/*/*_cpu.py")]
+    lenders = re.compile(r"from ppcommon\.ops\.(\w+) import .*\b[A-Z_]{2,}\b")
+    found = {f"{name}.py" for file in kernels for name in lenders.findall(file.read_text("utf-8"))}
+    assert found == set(kernel_cache._CONSTANTS)

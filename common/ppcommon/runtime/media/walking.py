@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ppcommon.errors import UserError
 from ppcommon.files import OUTPUT_MARKER
+from ppcommon.ledger import LEDGER
 
 MAX_FILES = 20_000_000
 
@@ -50,6 +51,8 @@ def _files_among(
     entries: list[os.DirEntry[str]], folders: list[str], skipped: Skipped
 ) -> Iterator[str]:
     for entry in entries:
+        if entry.name in (LEDGER, OUTPUT_MARKER):  # our own records are no news to anyone
+            continue
         if entry.name[0] == "." or entry.name == "__MACOSX":
             skipped(entry.path, HIDDEN)
             continue
