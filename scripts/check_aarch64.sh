@@ -16,7 +16,7 @@ arm() { PYTHONPATH="$project_root" python -m scripts.bench.arm_tools "$@"; }
 results="$(mktemp -d)"
 trap 'rm -r "$results"' EXIT
 arm_python="$(arm python)"
-arm install "$results/packages" "$project_root" ncnn
+arm install "$results/packages" "$project_root"
 picodet='import runpy, sys; sys.path.append(sys.argv.pop(1)); runpy.run_module("picodet", run_name="__main__")'
 for model in "$@"; do
   picodet predict "$model" "$picture" --json "$results/here.json"

@@ -34,6 +34,7 @@ def test_the_light_install_runs_an_export_beside_a_users_own_modules(tmp_path):
         row["name"].lower()
         for row in json.loads(run(*pip, "list", "--format=json").splitlines()[0])
     }
+    assert {"ncnn", "onnxruntime"} <= installed
     assert not installed & {"paddlepaddle", "numba", "paddleslim"}
     assert [name for name in installed if "opencv" in name] == ["opencv-python-headless"]
 

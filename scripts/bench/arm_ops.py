@@ -31,8 +31,7 @@ from ppcommon.runtime.self_test import SelfTest
 
 # Halved again and again, these give every width up to 20, and every remainder of 8 above it.
 WIDTHS = (21, 23, 25, 27, 30, 32, 34, 36, 38, 40)
-# Of an output's largest value. Winograd's method in fp16 is off by 0.02 with no fault.
-_TOLERANCES = {"fp32": 1e-4, "fp16": 3e-2, "int8": 4e-2}
+_TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 4e-2}
 _BOARDS = {"fp32": ["pi4"], "fp16": ["sd865"], "int8": ["pi4", "sd865"]}
 _CHANNELS = 24
 
@@ -89,9 +88,16 @@ def faults(target: Target, width: int, lite: Path | None) -> Iterator[str]:
     for board in _BOARDS[target.precision]:
         found = _on_board(graph, target, pixels, board, lite)
         for name, wanted, [ours] in zip(graph.outputs, expected, found, strict=True):
-            error = np.abs(ours - wanted).max() / np.abs(wanted).max()
+            error = _worst_line(ours, wanted)
             if not error <= _TOLERANCES[target.precision]:
                 yield f"{board}: {name} is off by {error:.2g} of its range"
+
+
+def _worst_line(found: Array, wanted: Array) -> float:
+    """The error of the worst row or column, as a share of the largest value. A fault spoils a line,
+    where rounding, even Winograd's in fp16, has only scattered peaks."""
+    squares = np.square((found - wanted) / np.abs(wanted).max()).mean(axis=0)
+    return float(np.sqrt(np.append(squares.mean(axis=0), squares.mean(axis=1)).max()))
 
 
 def _on_board(

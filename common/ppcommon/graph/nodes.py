@@ -187,7 +187,7 @@ class Halve(Op):
 
 @dataclass(frozen=True)
 class Upsample(Op):
-    """To twice the height and width. "copies" is "nearest", made of joins and a transpose."""
+    """To twice the height and width. "copies" is "nearest", made of joins and transposes."""
 
     method: Literal["nearest", "bilinear", "copies"] = "nearest"
 

@@ -46,7 +46,7 @@ def plugin() -> Path:
 
 def guest_python() -> Path:
     """With the versions of ncnn and onnxruntime that are installed here."""
-    require("export", "ncnn", "uv")
+    require("export", "uv")
     runtimes = [f"{name}=={importlib.metadata.version(name)}" for name in ("ncnn", "onnxruntime")]
 
     def install(folder: Path) -> None:

@@ -1,5 +1,7 @@
 import re
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from ppcommon.errors import UserError
 from ppcommon.export.int8 import candidates, quantise, retraining
 from ppcommon.export.int8.choice import Prices
 from ppcommon.export.int8.equalising import equalised
+from ppcommon.export.int8.pictures import inputs_like_the_devices
 from ppcommon.export.int8.probe import network_of
 from ppcommon.export.int8.ranges import calibrate
 from ppcommon.export.int8.verdict import first_good_or_best, is_within_error
@@ -85,7 +88,7 @@ def test_int8_that_would_save_nothing_is_refused(detector, shapes, tmp_path):
 
 def test_a_collapse_is_never_written(detector, shapes, tmp_path, monkeypatch):
     def coarse(graph, *_):
-        return quantised(graph, {next(iter(graph.ops(Conv))): Int8(Grid(1000.0, 128), None)})
+        return [quantised(graph, {next(iter(graph.ops(Conv))): Int8(Grid(1000.0, 128), None)})]
 
     monkeypatch.setattr(candidates, "quantise", coarse)
     with pytest.raises(UserError, match=r"not written: int8 loses .* Try --calibration"):
@@ -128,12 +131,21 @@ def test_export_turns_to_training_and_keeps_its_grids(
     words = ["--format=onnx", "--precision=int8", "--data", shapes, f"--max-drop={half}"]
     status, _, errors = command("export", trained.best, *words, "--out=first")
     assert status == 0, errors
-    calibrated, retrained = map(float, re.findall(r"AP is (\S+) in int8", errors))
-    assert calibrated < half < retrained
+    *calibrated, retrained = map(float, re.findall(r"AP is (\S+) in int8", errors))
+    assert len(calibrated) == 2 and max(calibrated) < half < retrained
     [kept] = (tmp_path / "first").glob("int8-onnx-*.safetensors")
     status, _, errors = command("export", kept, *words, "--max-drop=100", "--out=second")
     assert status == 0 and "Using the grids" in errors
     assert f"AP is {retrained:.2f} in int8" in errors
+
+
+def test_a_tiled_model_is_calibrated_on_tiles(detector, tmp_path):
+    stripes = np.indices((768, 1024, 3))[1] % 2 * 255  # which shrinking would turn grey
+    cv2.imwrite(file := str(tmp_path / "large.png"), stripes.astype(np.uint8))
+    whole = detector.pipeline
+    tiled = replace(whole, card=replace(whole.card, tile=max(whole.card.size)))
+    assert inputs_like_the_devices(whole, [file]).std() < 10
+    assert inputs_like_the_devices(tiled, [file] * 8).std() > 100
 
 
 def test_an_attempt_that_does_harm_is_not_kept_and_a_needless_one_is_not_made():

@@ -62,4 +62,4 @@ def test_a_tenth_of_the_saving_goes_to_the_layers_that_do_most_harm_for_theirs()
         x = conv(x, 64, str(index))
     savings = Savings(Graph({"y": x}), Prices(0.2, 0, 0, 1, 1, 0, 0))
     harm = {node: {"3": 9, "17": 5}.get(node.layer, 1) for node in savings.cheapest()}
-    assert {node.layer for node in harm.keys() - choose(savings, harm)} == {"3", "17"}
+    assert {node.layer for node in harm.keys() - choose(savings, harm, 0.1)} == {"3", "17"}

@@ -147,16 +147,18 @@ def _int8_operands(
 
 
 def _doubled(add: ProgramWriter, x: str, batch: int, channels: int, height: int, width: int) -> str:
-    """Two copies of a map, transposed, repeat each number; two side by side repeat each row."""
+    """Rows are repeated by a join. Columns are too, while a transpose has made rows of them."""
 
     def reshaped(x: str, *shape: int) -> str:
         return _rearrange(add, "reshape2", x, [batch, *shape], shape=[0, *shape])
 
-    rows, count = channels * height, channels * height * width
-    both = add("concat", [batch, 2, count], {"X": [reshaped(x, 1, count)] * 2}, axis=1)
-    pairs = _rearrange(add, "transpose2", both, [batch, count, 2], axis=[0, 2, 1])
-    wide = reshaped(pairs, rows, 2 * width)
-    tall = add("concat", [batch, rows, 4 * width], {"X": [wide, wide]}, axis=2)
+    def turned_and_repeated(x: str, rows: int, columns: int) -> str:
+        table = reshaped(x, rows, columns)
+        turned = _rearrange(add, "transpose2", table, [batch, columns, rows], axis=[0, 2, 1])
+        return add("concat", [batch, columns, 2 * rows], {"X": [turned, turned]}, axis=2)
+
+    wide = turned_and_repeated(x, channels * height, width)
+    tall = turned_and_repeated(wide, 2 * width, channels * height)
     return reshaped(tall, channels, 2 * height, 2 * width)
 
 

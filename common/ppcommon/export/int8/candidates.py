@@ -35,17 +35,20 @@ def candidates(
     few = pictures[:: -(-len(pictures) // _CALIBRATION_PICTURES)]
     if grids:
         log.info("Using the grids that this checkpoint was trained for.")
-        graph = with_grids(graph_of(model), grids, few, rules)
+        graphs = [with_grids(graph_of(model), grids, few, rules)]
     else:
         model = equalised(model, few)
-        graph = quantise(graph_of(model), few, rules)
-    if not int8_share(graph):
+        graphs = quantise(graph_of(model), few, rules)
+    if not int8_share(graphs[0]):
         raise UserError(
             "This model's layers are too narrow for int8 to save work on that runtime. "
             "Export it in floats."
         )
-    yield Candidate(graph)
-    if grids := grids_by_layer(graph):
+    yield Candidate(graphs[0])
+    for graph in graphs[1:]:
+        log.info("That is too much. Keeping more layers in float.")
+        yield Candidate(graph)
+    if grids := grids_by_layer(graphs[-1]):
         log.info("That is too much. Training with the rounding in place, against the float model.")
         model, grids = retrained(model, grids, pictures, threads)
         yield Candidate(with_grids(graph_of(model), grids, few, rules), (model, grids))

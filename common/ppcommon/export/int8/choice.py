@@ -9,8 +9,6 @@ from ppcommon.graph.nodes import Constant, Conv, Node
 from ppcommon.graph.passes.cost import multiply_adds
 from ppcommon.graph.passes.quantisation import links
 
-_GIVEN_UP = 0.1  # of the instructions that could be saved, for the sake of accuracy
-
 
 @dataclass(frozen=True)
 class Prices:
@@ -70,10 +68,11 @@ class Savings:
         return [node for options in best.values() for node in max(options, key=self.of)]
 
 
-def choose(savings: Savings, harm: Mapping[Node, float]) -> list[Node]:
-    """`harm` is what each of the cheapest layers does to the outputs, alone in int8."""
+def choose(savings: Savings, harm: Mapping[Node, float], given_up: float) -> list[Node]:
+    """`harm` is what each of the cheapest layers does to the outputs, alone in int8. The worst stay
+    in float, at the cost of a share `given_up` of the saving."""
     chosen = set(harm)
-    floor = (1 - _GIVEN_UP) * savings.of(chosen)
+    floor = (1 - given_up) * savings.of(chosen)
     for node in sorted(harm, key=lambda n: -harm[n] / max(savings.share_of(n, chosen), 1)):
         if savings.of(chosen - {node}) >= floor:
             chosen.remove(node)

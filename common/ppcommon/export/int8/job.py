@@ -14,6 +14,7 @@ from ppcommon.errors import UserError
 from ppcommon.evaluation.job import evaluate_split
 from ppcommon.evaluation.scoring import Evaluation
 from ppcommon.export.int8.candidates import Candidate, candidates
+from ppcommon.export.int8.pictures import inputs_like_the_devices
 from ppcommon.export.int8.probe import network_of
 from ppcommon.export.int8.verdict import first_good_or_best, is_within_error
 from ppcommon.export.options import ExportOptions
@@ -51,7 +52,7 @@ def export_int8(
     assert model is not None and rules is not None
     card, limit = source.card, options.max_drop / 100
     files, split = calibration_and_test(data, options.calibration, card)
-    pictures = np.stack([source.read(file)[0] for file in files])
+    pictures = inputs_like_the_devices(source, files)
     before = evaluate_split(source, split, threads)
     log.info(
         "Calibrating on %d pictures; AP is measured on %d others.", len(files), len(before.found)

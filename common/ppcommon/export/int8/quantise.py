@@ -16,10 +16,11 @@ from ppcommon.graph.passes.quantisation import quantised
 from ppcommon.progress import bar
 
 _PROBES = 8  # pictures that each layer's harm is measured on
+_GIVEN_UP = (0.02, 0.12)  # of the instructions that could be saved, for the sake of accuracy
 
 
-def quantise(graph: Graph, pictures: Array, rules: Int8Rules) -> Graph:
-    """Given preprocessed pictures [N, H, W, 3] like the real ones."""
+def quantise(graph: Graph, pictures: Array, rules: Int8Rules) -> list[Graph]:
+    """A bold graph and, if it differs, a careful one. `pictures` [N, H, W, 3] are like the real ones."""
     convs, savings = graph.ops(Conv), Savings(graph, rules.prices)
     schemes = calibrate({n: convs[n] for n in savings.cheapest()}, pictures, rules.symmetric)
     probes = pictures[:: max(1, len(pictures) // _PROBES)][:_PROBES]
@@ -28,7 +29,8 @@ def quantise(graph: Graph, pictures: Array, rules: Int8Rules) -> Graph:
         node: _difference(expected, network_of(quantised(graph, {node: schemes[node]}))(probes))
         for node in bar("measuring layers", len(schemes), iterable=schemes)
     }
-    return quantised(graph, {node: schemes[node] for node in choose(savings, harm)})
+    choices = dict.fromkeys(tuple(choose(savings, harm, share)) for share in _GIVEN_UP)
+    return [quantised(graph, {node: schemes[node] for node in chosen}) for chosen in choices]
 
 
 def grids_by_layer(graph: Graph) -> dict[str, Grid]:
