@@ -66,7 +66,8 @@ def ops_on(x: Value) -> dict[str, Value]:
 def graph_of(width: int) -> Graph:
     image = nodes.Input((3, 2 * (61 - width), 2 * width))()
     centred = nodes.Normalise(np.full(3, 1 / 64), np.full(3, -2.0))(image)
-    x, outputs = conv(centred, _CHANNELS, 3, 2, HSWISH), {}
+    x = conv(centred, _CHANNELS, 3, 2, HSWISH)
+    outputs: dict[str, Value] = {}
     while x.shape[2] > 1:
         size = "×".join(map(str, x.shape[1:]))
         outputs |= {f"{name} on {size}".replace(" ", "_"): y for name, y in ops_on(x).items()}
@@ -103,7 +104,7 @@ def _worst_line(found: Array, wanted: Array) -> float:
 def _on_board(
     graph: Graph, target: Target, pixels: Array, board: str, lite: Path | None
 ) -> list[Array]:
-    card = Card("picodet", "ops", ("a",), graph.input.shape[1:], Nms())
+    card = Card("picodet", "ops", ("a",), pixels.shape[1:3], Nms())
     taking = Input("NCHW", "float32", 1), False, SelfTest([], 0, 0)
     manifest = Manifest(target.format, target.precision, "", "", card, *taking)
     planar = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)

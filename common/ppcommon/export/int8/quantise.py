@@ -16,7 +16,6 @@ from ppcommon.graph.passes.quantisation import quantised
 from ppcommon.progress import bar
 
 _PROBES = 8  # pictures that each layer's harm is measured on
-_GIVEN_UP = (0.02, 0.12)  # of the instructions that could be saved, for the sake of accuracy
 
 
 def quantise(graph: Graph, pictures: Array, rules: Int8Rules) -> list[Graph]:
@@ -29,7 +28,7 @@ def quantise(graph: Graph, pictures: Array, rules: Int8Rules) -> list[Graph]:
         node: _difference(expected, network_of(quantised(graph, {node: schemes[node]}))(probes))
         for node in bar("measuring layers", len(schemes), iterable=schemes)
     }
-    choices = dict.fromkeys(tuple(choose(savings, harm, share)) for share in _GIVEN_UP)
+    choices = dict.fromkeys(tuple(choose(savings, harm, share)) for share in rules.given_up)
     return [quantised(graph, {node: schemes[node] for node in chosen}) for chosen in choices]
 
 
