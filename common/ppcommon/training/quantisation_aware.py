@@ -11,6 +11,7 @@ from paddle.nn.initializer import Constant
 from ppcommon.data.loader import Batch
 from ppcommon.graph.grids import Grid, integer_weights
 from ppcommon.layers.model import Model, Outputs
+from ppcommon.ops.dispatch import stock_ops
 from ppcommon.ops.rounding import rounded
 from ppcommon.training.flat import overwrite
 from ppcommon.training.objectives import Objective, Pass, Step
@@ -75,7 +76,8 @@ def _rounded_input(
 
 def _differences(model: Model, found: Outputs, wanted: Outputs) -> dict[str, Tensor]:
     """In the scores, in the boxes that are likely, and in the neck's maps, which steady the rest."""
-    (boxes, scores), (their_boxes, their_scores) = model.decode(found), model.decode(wanted)
+    with stock_ops():  # a fused decoding has no gradient
+        (boxes, scores), (their_boxes, their_scores) = model.decode(found), model.decode(wanted)
     likely = their_scores.max(axis=2).square()
     sizes = (their_boxes[..., 2:] - their_boxes[..., :2] + 8).tile([1, 1, 2])
     moved = (4 * (boxes - their_boxes) / sizes).square().sum(axis=2)

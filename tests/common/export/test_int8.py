@@ -1,4 +1,5 @@
 import re
+from copy import deepcopy
 from dataclasses import replace
 
 import cv2
@@ -6,11 +7,12 @@ import numpy as np
 import pytest
 
 import picodet
+from ppcommon.data.loader import Batch
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import calibration_and_test
 from ppcommon.errors import UserError
 from ppcommon.export.int8 import candidates, quantise, retraining
-from ppcommon.export.int8.choice import Prices
+from ppcommon.export.int8.choice import Prices, Savings
 from ppcommon.export.int8.equalising import equalised
 from ppcommon.export.int8.pictures import inputs_like_the_devices
 from ppcommon.export.int8.probe import network_of
@@ -23,9 +25,12 @@ from ppcommon.graph.grids import Grid, Int8
 from ppcommon.graph.nodes import Conv
 from ppcommon.graph.passes.cost import multiply_adds
 from ppcommon.graph.passes.quantisation import quantised
+from ppcommon.graph.tracer import trace
 from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.training import quantisation_aware
+from ppcommon.training.objectives import Step
 from ppcommon.training.quantisation_aware import QuantisationAware
+from tests.graphs import SIZE, model_of, noise
 
 
 @pytest.fixture(scope="module")
@@ -137,6 +142,32 @@ def test_export_turns_to_training_and_keeps_its_grids(
     status, _, errors = command("export", kept, *words, "--max-drop=100", "--out=second")
     assert status == 0 and "Using the grids" in errors
     assert f"AP is {retrained:.2f} in int8" in errors
+
+
+@pytest.mark.parametrize("name", ["v2", "tiny", "coordconv"])
+def test_grids_pass_from_a_graph_to_training_and_back(name):
+    model, pixels = deepcopy(model_of(name)), noise(count=2)
+    target = target_for("onnx", ExportOptions("int8"))
+    graph = target.lowered(trace(model, SIZE))
+    rules = replace(target.int8, prices=Prices(1, 1, 1, 0, 0, 0, 0))
+    convs = {node: node.op for node in Savings(graph, rules.prices).cheapest()}
+    stem = next(iter(graph.ops(Conv)))
+    del convs[stem]
+    before = quantised(graph, calibrate(convs, pixels, rules.symmetric))
+    grids = quantise.grids_by_layer(before)
+    after = quantise.with_grids(graph, grids, pixels, rules)
+    pairs = zip(before.ops(Conv).items(), after.ops(Conv).values(), strict=True)
+    for (node, ours), theirs in pairs:
+        if not ours.int8 or not node.layer.startswith("neck."):  # where layers are parted
+            assert (ours.int8 and ours.int8.input) == (theirs.int8 and theirs.int8.input)
+    assert quantise.trainable(graph, grids | {stem.layer: Grid(1, 128)}) == grids
+    with pytest.raises(UserError, match="damaged: its int8 grid for 'gone'"):
+        quantise.with_grids(graph, {"gone": Grid(1, 128)}, pixels, rules)
+
+    objective = QuantisationAware(model, model_of(name), grids)
+    for losses, _ in objective.passes(Batch(pixels, None, None, None), Step(0, 0, model, None)):
+        sum(losses.values()).backward()
+    assert model.head.outputs[0].weight.grad.abs().sum() > 0 < objective.stretch.grad.abs().sum()
 
 
 def test_a_tiled_model_is_calibrated_on_tiles(detector, tmp_path):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.export.int8.equalising import equalised
-from ppcommon.export.int8.quantise import grids_by_layer, quantise, with_grids
+from ppcommon.export.int8.quantise import grids_by_layer, quantise, trainable, with_grids
 from ppcommon.export.int8.retraining import retrained
 from ppcommon.export.int8.rules import Int8Rules
 from ppcommon.graph.graph import Graph
@@ -48,7 +48,9 @@ def candidates(
     for graph in graphs[1:]:
         log.info("That is too much. Keeping more layers in float.")
         yield Candidate(graph)
-    if grids := grids_by_layer(graphs[-1]):
+    grids = grids_by_layer(graphs[-1])
+    if learnable := trainable(graphs[-1], grids):
         log.info("That is too much. Training with the rounding in place, against the float model.")
-        model, grids = retrained(model, grids, pictures, threads)
+        model, learned = retrained(model, learnable, pictures, threads)
+        grids |= learned
         yield Candidate(with_grids(graph_of(model), grids, few, rules), (model, grids))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ppcommon.arrays import Array
+from ppcommon.errors import UserError
 from ppcommon.export.int8.choice import Savings, choose
 from ppcommon.export.int8.probe import network_of
 from ppcommon.export.int8.ranges import calibrate
@@ -36,29 +37,40 @@ def grids_by_layer(graph: Graph) -> dict[str, Grid]:
     """For the model's layers. One that a pass has parted gets the widest of its parts' grids."""
     grids: dict[str, Grid] = {}
     for node, conv in graph.ops(Conv).items():
-        for layer in node.layers if conv.int8 and not _reads_pixels(node) else ():
-            assert conv.int8 is not None
-            grids[layer] = max(conv.int8.input, grids.get(layer, conv.int8.input))
+        if conv.int8 and not _is_second_half(node):
+            for layer in node.layers:
+                grids[layer] = max(conv.int8.input, grids.get(layer, conv.int8.input))
     return grids
+
+
+def trainable(graph: Graph, grids: Mapping[str, Grid]) -> dict[str, Grid]:
+    """All but the stem's: the model scales the pixels that it reads, and the graph does not."""
+    stems = {
+        node.layer
+        for node in graph.ops(Conv)
+        if any(isinstance(x.op, Input) for x in node.inputs[0].node.inputs)
+    }
+    return {layer: grid for layer, grid in grids.items() if layer not in stems}
 
 
 def with_grids(graph: Graph, grids: Mapping[str, Grid], pictures: Array, rules: Int8Rules) -> Graph:
     """The layers that have `grids` run in int8 on those. Only what is left to know is measured."""
     convs = graph.ops(Conv)
-    chosen = [
-        node
-        for node in Savings(graph, rules.prices).cheapest()
-        if node.layers[0] in grids or _reads_pixels(node)
-    ]
+    layers = {layer for node in convs for layer in node.layers}
+    for layer, grid in grids.items():
+        if layer not in layers or (rules.symmetric and grid.zero != 128):
+            raise UserError(f"The checkpoint is damaged: its int8 grid for '{layer}' does not fit.")
+    chosen = [node for node in Savings(graph, rules.prices).cheapest() if node.layers[0] in grids]
     # By map, not by reader: Paddle Lite gives all of a map's readers the first one's grid.
-    known = {node.inputs[0]: grids[node.layers[0]] for node in chosen if not _reads_pixels(node)}
+    known = {node.inputs[0]: grids[node.layers[0]] for node in chosen if not _is_second_half(node)}
     schemes = calibrate({node: convs[node] for node in chosen}, pictures, rules.symmetric, known)
     return quantised(graph, schemes)
 
 
-def _reads_pixels(node: Node) -> bool:
-    """The model scales them and the graph does not, so their grid cannot pass between the two."""
-    return any(isinstance(x.op, Input) for x in node.inputs[0].node.inputs)
+def _is_second_half(node: Node) -> bool:
+    """A pass has made two convolutions of one layer, and the model has no map between them."""
+    source = node.inputs[0].node
+    return isinstance(source.op, Conv) and source.layer == node.layer
 
 
 def _difference(expected: tuple[Array, Array], found: tuple[Array, Array]) -> float:
