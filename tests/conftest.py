@@ -61,6 +61,12 @@ def detector(trained):
 
 
 @pytest.fixture(scope="session")
+def stored():
+    """For tests of what a model finds. `trained` learns other weights on every kind of CPU."""
+    return picodet.load(Path(__file__).parent / "stored/version-1.safetensors")
+
+
+@pytest.fixture(scope="session")
 def onnx_export(detector, tmp_path_factory):
     return detector.export("onnx", tmp_path_factory.mktemp("export") / "onnx")
 

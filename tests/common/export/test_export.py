@@ -43,17 +43,17 @@ def assert_same_detections(ours, expected, score=1e-3, box=0.1):
 
 
 @pytest.mark.parametrize(("format_name", "options"), CASES, ids=str)
-def test_an_export_finds_what_its_checkpoint_does(format_name, options, detector, shapes, tmp_path):
-    detector.export(format_name, tmp_path, **options)
+def test_an_export_finds_what_its_checkpoint_does(format_name, options, stored, shapes, tmp_path):
+    stored.export(format_name, tmp_path, **options)
     exported = picodet.load(tmp_path)
     pictures = [cv2.imread(str(path)) for path in sorted((shapes / "val").glob("*.jpg"))[:2]]
     pictures.append(np.full((50, 70, 3), 70, np.uint8))
     pixels = np.stack([exported.pipeline.preprocess(picture) for picture in pictures])
-    wanted, counts = Selection(detector.card.threshold), []
+    wanted, counts = Selection(stored.card.threshold), []
     for picture, *outputs in zip(pictures, *exported.pipeline.network(pixels), strict=True):
         found = exported.pipeline.postprocess(*outputs, picture.shape[:2], wanted)
         limits = (0.01, 1) if options.get("precision") else (1e-3, 0.1)
-        assert_same_detections(found, detector.predict(picture, detector.card.threshold), *limits)
+        assert_same_detections(found, stored.predict(picture, stored.card.threshold), *limits)
         counts.append(len(found))
     assert counts[0] and counts[1] and not counts[2]
 
@@ -142,7 +142,7 @@ def test_boxes_alone_or_scores_alone_make_a_mismatch(box, score):
     assert "differ by up to" in reference.fault(off_by(box, score))
 
 
-def test_an_export_whose_ap_falls_is_not_written(detector, shapes, tmp_path, monkeypatch):
+def test_an_export_whose_ap_falls_is_not_written(stored, shapes, tmp_path, monkeypatch):
     def shifted(written):
         def network(pixels):
             boxes, scores = written.network(pixels)
@@ -150,10 +150,10 @@ def test_an_export_whose_ap_falls_is_not_written(detector, shapes, tmp_path, mon
 
         return Pipeline(written.network.manifest.card, network)
 
-    assert detector.export("onnx", tmp_path / "right", shapes).is_file()
+    assert stored.export("onnx", tmp_path / "right", shapes).is_file()
     monkeypatch.setattr(Staged, "pipeline", property(shifted))
     with pytest.raises(UserError, match="was not written: its AP is"):
-        detector.export("onnx", tmp_path / "wrong", shapes)
+        stored.export("onnx", tmp_path / "wrong", shapes)
     assert not (tmp_path / "wrong").exists()
 
 

@@ -16,14 +16,14 @@ from ppcommon.runtime.tiling import tiles
 from tests.blobs import blob_pipeline, grid
 
 
-def test_file_array_pil_image_and_video_frame_agree(exported, picture, tmp_path):
+def test_file_array_pil_image_and_video_frame_agree(stored, picture, tmp_path):
     array = cv2.imread(str(picture))
     writer = cv2.VideoWriter(
         str(tmp_path / "a.mkv"), cv2.VideoWriter.fourcc(*"FFV1"), 5, array.shape[1::-1]
     )
     writer.write(array)
     writer.release()
-    expected, *others = exported.predict([picture, array, Image.open(picture), tmp_path / "a.mkv"])
+    expected, *others = stored.predict([picture, array, Image.open(picture), tmp_path / "a.mkv"])
     assert len(expected) and len(others) == 3
     for found in others:
         np.testing.assert_allclose(found.boxes, expected.boxes, atol=0.5)
@@ -32,31 +32,31 @@ def test_file_array_pil_image_and_video_frame_agree(exported, picture, tmp_path)
     np.testing.assert_array_equal(array, cv2.imread(str(picture)))
 
 
-def test_class_filter_and_agnostic_nms(exported, picture):
-    every = exported.predict(picture, 0.03)
+def test_class_filter_and_agnostic_nms(stored, picture):
+    every = stored.predict(picture, 0.03)
     name = every.labels[-1]
-    only = exported.predict(picture, 0.03, classes=[name])
+    only = stored.predict(picture, 0.03, classes=[name])
     assert set(only.labels) == {name} and len(only) >= (every.labels == name).sum()
-    single = exported.predict(picture, 0.03, agnostic=True)
+    single = stored.predict(picture, 0.03, agnostic=True)
     assert (
         np.triu(overlaps(single.boxes, single.boxes), 1).max()
         <= 0.6
         < np.triu(overlaps(every.boxes, every.boxes), 1).max()
     )
     with pytest.raises(UserError, match="Did you mean 'disc'"):
-        exported.predict(picture, classes=["disk"])
+        stored.predict(picture, classes=["disk"])
 
 
-def test_tiles_find_what_is_too_small_for_the_whole_picture(exported, picture):
+def test_tiles_find_what_is_too_small_for_the_whole_picture(stored, picture):
     array = cv2.imread(str(picture))
     large = np.full((1500, 1800, 3), 70, np.uint8)
     large[700:1000, 900:1260] = array
-    expected = exported.predict(array).boxes + np.tile([900, 700], 2)
+    expected = stored.predict(array).boxes + np.tile([900, 700], 2)
 
     def recall(found):
         return (overlaps(expected, found.boxes) > 0.5).any(axis=1).mean()
 
-    assert recall(exported.predict(large)) < 0.5 < recall(exported.predict(large, tile=440))
+    assert recall(stored.predict(large)) < 0.5 < recall(stored.predict(large, 0.3, tile=440))
 
 
 @given(st.tuples(st.integers(1, 900), st.integers(1, 900)), st.integers(64, 400))
