@@ -7,7 +7,9 @@ from ppcommon.data.ledger import LABEL_SUFFIXES
 from ppcommon.data.listing import Listing, folder_of
 from ppcommon.data.naming import PICTURE_SUFFIXES, folded, stem_of, suffix_of
 
-_FOLDER = re.compile(r"(backgrounds?|negatives?|empty)([ _-]?images)?", re.IGNORECASE)
+_FOLDER = re.compile(
+    r"(backgrounds?|negatives?|empty)([ _-]?(images|samples|examples))?", re.IGNORECASE
+)
 
 
 def find_backgrounds(
@@ -15,10 +17,19 @@ def find_backgrounds(
 ) -> list[Entry]:
     entries = [entry for labels in sets.values() for entry in labels.assumed]
     known = listing.used.union(entry.source for entry in entries)
+    # A folder with labelled objects is a class's: `empty` parking spaces, `negative` tests.
+    with_objects = {
+        folder_of(entry.picture)
+        for labels in sets.values()
+        for entry in labels.entries
+        if entry.picture and entry.marks
+    }
     entries += [
         Entry(picture, picture, listing.split_of(picture), [], picture=picture)
         for picture in (listing.pictures if listing.whole else [])
-        if picture not in known and any(map(_FOLDER.fullmatch, listing.folders(folder_of(picture))))
+        if picture not in known
+        and folder_of(picture) not in with_objects
+        and any(map(_FOLDER.fullmatch, listing.folders(folder_of(picture))))
     ]
     if not entries:
         return []

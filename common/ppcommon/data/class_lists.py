@@ -12,7 +12,7 @@ from ppcommon.errors import UserError
 from ppcommon.text import read_lines, read_text
 
 _FILE = re.compile(
-    r"(.*[_-])?(class(es)?|labels?|categories)([_-]?(names?|list|map))?\.txt|names\.txt"
+    r"(.*[_-])?(class(es)?|labels?|categories)([_-]?(names?|list|map))?(\.txt){1,2}|names\.txt"
     r"|.*\.(names|labels|pbtxt)",
     re.IGNORECASE,
 )
@@ -66,6 +66,20 @@ def _label_map(text: str) -> list[str]:
     return [name for _, name in sorted(items)]
 
 
+def _names_in(file: str) -> list[str]:
+    try:
+        return [composed(name) for name in read_class_list(file) if name not in _NOT_CLASSES]
+    except UserError:  # labels that state their names can do without it
+        return []
+
+
+def _list_elsewhere(names: set[str], lists: dict[str, list[str]]) -> list[str]:
+    """For labels with no list above them: the shortest that has all of their names."""
+    listed = {file: _names_in(file) for files in lists.values() for file in files}
+    whole = [file for file in listed if names.issubset(listed[file])]
+    return sorted(whole, key=lambda file: len(listed[file]))[:1]
+
+
 def order_classes(labels: Labels, lists: dict[str, list[str]], listing: Listing) -> None:
     """For labels that state names but no order: take the order of the nearest list of them."""
     if labels.classes or not lists:
@@ -75,14 +89,13 @@ def order_classes(labels: Labels, lists: dict[str, list[str]], listing: Listing)
         above = next((folder for folder in folders_above(entry.source) if folder in lists), "")
         used[above].update(mark.label for mark in entry.marks)
     for folder, names in used.items():
-        for file in lists.get(folder, []):
-            try:
-                listed = [
-                    composed(name) for name in read_class_list(file) if name not in _NOT_CLASSES
-                ]
-            except UserError:  # these labels do not need it, and it is reported as not understood
-                continue
+        for file in lists.get(folder) or _list_elsewhere(names, lists):
+            listed = _names_in(file)
             if names.isdisjoint(listed):
+                if listed and names and all(name.isdigit() for name in names):
+                    detail = "the labels' classes are numbers, which are kept as their names"
+                    labels.problems.append(Problem("class list not used", file, detail))
+                    listing.used.add(file)
                 continue
             listing.used.add(file)
             labels.classes += listed

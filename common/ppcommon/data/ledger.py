@@ -64,17 +64,22 @@ def account(listing: Listing) -> tuple[list[Problem], list[Problem]]:
         folders, known = set(map(folder_of, listing.used)), listing.used.union(unused)
         unused += [each for each in outside if each not in known and folder_of(each) in folders]
     used_stems = {file.rpartition(".")[0] for file in listing.used} if unused else set()
+    used_folders = set(map(folder_of, listing.used)) if unused else set()
     for file in unused:
-        kind, detail = _kind_of(file, listing, used_stems)
+        kind, detail = _kind_of(file, listing, used_stems, used_folders)
         (problems if detail else passed_over).append(Problem(kind, file, detail))
     return problems, passed_over
 
 
-def _kind_of(file: str, listing: Listing, used_stems: set[str]) -> tuple[str, str]:
+def _kind_of(
+    file: str, listing: Listing, used_stems: set[str], used_folders: set[str]
+) -> tuple[str, str]:
     """Only a problem has a detail."""
     suffix, name = suffix_of(file), file.rpartition(os.sep)[2]
     folders = listing.folders(folder_of(file))
-    if name.startswith(OTHER_TASKS) or any(map(_OTHER_TASKS.search, folders)):
+    # A folder called `mask` that is in use holds faces.
+    for_other_task = folder_of(file) not in used_folders and any(map(_OTHER_TASKS.search, folders))
+    if name.startswith(OTHER_TASKS) or for_other_task:
         return "labels for other tasks", ""
     if suffix in UNREAD_FORMATS and file.rpartition(".")[0] in used_stems:
         return "originals of converted pictures", ""

@@ -1,10 +1,12 @@
 """The files of a data set, and the ledger of those that have been used."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 from ppcommon.data.naming import (
     PICTURE_SUFFIXES,
@@ -20,6 +22,9 @@ from ppcommon.data.naming import (
 from ppcommon.errors import UserError
 from ppcommon.files import OUTPUT_MARKER
 from ppcommon.runtime.media.walking import walk
+
+# Label Studio's, in all of its exports. A date is part of the picture's own name.
+_UPLOAD_PREFIX = re.compile(r"(?!(19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__)")
 
 
 def folder_of(path: str) -> str:
@@ -115,7 +120,24 @@ class Listing:
         """Whether any picture has this file's name: `a.jpg`, for `a.txt` or `a.jpg.txt`."""
         stem = folded(stem_of(label_file))
         doubled = suffix_of(stem) in PICTURE_SUFFIXES
-        return stem in self.by_stem or (doubled and stem_of(stem) in self.by_stem)
+        stems = [stem, stem_of(stem) if doubled else stem, *self.before_upload(stem)]
+        return any(each in self.by_stem for each in stems)
+
+    def before_upload(self, stem: str) -> list[str]:
+        """What a picture may have been called before Label Studio renamed it."""
+        if not (prefix := _UPLOAD_PREFIX.match(stem)):
+            return []
+        stem = stem[prefix.end() :]
+        alike = self._by_upload_name.get(stem, [])
+        return [stem, folded(unquote(stem)), *(alike if len(alike) == 1 else [])]
+
+    @cached_property
+    def _by_upload_name(self) -> dict[str, list[str]]:
+        """An upload's spaces become underscores, and its punctuation is dropped."""
+        index = defaultdict(list)
+        for stem in self.by_stem:
+            index[re.sub(r"[^-\w.]", "", stem.replace(" ", "_"))].append(stem)
+        return index
 
     def _pictures_beside(self) -> list[str]:
         twin = twin_folder(self.root, "labels", "images")

@@ -11,9 +11,10 @@ from ppcommon.text import printable
 PICTURE_SUFFIXES = SUFFIXES | UNREAD_FORMATS.keys()
 
 _SPLIT = re.compile(
-    r"(?<![a-z])(trainval|train|val|eval|test)(?:ing|id|idation|uation)?"
+    r"(?<![a-z])(train[ _+&-]?val|train|val|eval|test)(?:ing|id|idation|uation)?"
     r"(?:set|data|images|labels|list)?(?![a-z])"
 )
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _PICTURE_WORD = re.compile(r"(jpe?g|png)?(image|img|pic|picture|photo|frame)s?|jpe?gs?")
 _LABEL_WORD = re.compile(
@@ -23,14 +24,18 @@ _LABEL_WORD = re.compile(
 
 def split_named(parts: Iterable[str]) -> str | None:
     """The split that the deepest telling part of a path names."""
-    words = [word for part in parts for word in _SPLIT.findall(part.lower())]
-    return words[-1].replace("eval", "val") if words else None
+    words = [word for part in parts for word in _SPLIT.findall(_HUMP.sub("_", part).lower())]
+    return re.sub("[^a-z]", "", words[-1]).replace("eval", "val") if words else None
 
 
 def list_split(stem: str) -> str | None:
     """The split that a list with this name holds. VOC's `cat_train` is a class's list, and none."""
-    rest = [word for word in own_words(stem) if word.islower() and not split_named([word])]
-    return split_named([stem]) if rest in ([], ["autosplit"], ["files"]) else None
+    return split_named([stem]) if list_subject(stem) in ("", "autosplit", "files") else None
+
+
+def list_subject(stem: str) -> str:
+    """What a list's name says besides its split: `pets`, for `pets_train`."""
+    return "".join(w for w in own_words(stem) if w.islower() and not split_named([w]))
 
 
 @lru_cache(4096)

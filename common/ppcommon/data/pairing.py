@@ -6,7 +6,6 @@ is theirs. One elsewhere is theirs only if nothing shows it to be a namesake.
 """
 
 import os
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache
@@ -35,7 +34,6 @@ Place = tuple[str, ...]
 # Where a picture lies, from the labels' place: there, below it, above it, or in another.
 _SAME, _BELOW, _ABOVE, _ASIDE = range(4)
 _FEW = 8  # namesakes are compared one by one only up to this many; more go through an index
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio's, in all of its exports
 
 
 @dataclass(eq=False)
@@ -126,7 +124,7 @@ class Pairing:
 
     def _best(self, entry: Entry, group: _Group, name: str) -> _Match | None:
         found = []
-        for renamed, (stem, suffix) in enumerate(_spellings(entry, name)):
+        for renamed, (stem, suffix) in enumerate(_spellings(entry, name, self._listing)):
             for picture in self._candidates(group, stem):
                 if suffix is None or picture.lower().endswith(suffix):
                     distance, against_hint = self._distance(group, folder_of(picture))
@@ -258,7 +256,7 @@ def _are_two_pictures(one: _Match, other: _Match) -> bool:
     return inexact and one.entry.source == other.entry.source and one.entry.name != other.entry.name
 
 
-def _spellings(entry: Entry, name: str) -> list[tuple[str, str | None]]:
+def _spellings(entry: Entry, name: str, listing: Listing) -> list[tuple[str, str | None]]:
     """The stems to look for, likeliest first, each with the suffix that it must have."""
     name = folded(name.strip())
     suffix = suffix_of(name)
@@ -272,8 +270,9 @@ def _spellings(entry: Entry, name: str) -> list[tuple[str, str | None]]:
     stem, suffix_needed = spellings[0]
     if "%" in stem:
         spellings.append((folded(unquote(stem)), suffix_needed))
-    if _UPLOAD_PREFIX.match(stem):
-        spellings.append((stem[9:], suffix_needed))
+    spellings += [(earlier, suffix_needed) for earlier in listing.before_upload(stem)]
+    if entry.by_stem and suffix == suffix_of(entry.source):  # a.txt.txt: Windows hides suffixes
+        spellings.append((stem_of(name), None))
     if entry.other_name:
         spellings.append((folded(stem_of(entry.other_name)), None))
     return spellings

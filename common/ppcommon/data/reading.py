@@ -49,6 +49,8 @@ def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
     repeats = repeated_files(sets, claims, outvoted)
     in_use = {name: sets[name] for name in sets if name in {claim.format for claim in claims}}
     kept = [claim.entry for claim in claims] + [e for e in backgrounds if e.picture in headers]
+    if found:
+        _split_by_pictures(kept, listing)
     classes = _classes(in_use, kept, listing)
     for labels in sets.values():
         problems += [
@@ -188,6 +190,14 @@ def _missing(labels: Labels) -> list[Problem]:
         for entry in labels.entries
         if entry.picture is None
     ]
+
+
+def _split_by_pictures(entries: list[Entry], listing: Listing) -> None:
+    """Labels that name no split take their picture's, unless nothing at all is split."""
+    splits = [entry.split or listing.split_of(str(entry.picture)) for entry in entries]
+    if len(set(splits)) > 1 or any(entry.split for entry in entries):
+        for entry, split in zip(entries, splits, strict=True):
+            entry.split = split
 
 
 def _classes(sets: dict[str, Labels], entries: list[Entry], listing: Listing) -> tuple[str, ...]:

@@ -10,7 +10,16 @@ import msgspec
 from ppcommon.data.dataset import Problem
 from ppcommon.data.labels import Entry, Labels
 from ppcommon.data.listing import Listing, folder_of, folders_above
-from ppcommon.data.naming import folded, list_split, own_words, parts_of, says_labels, stem_of
+from ppcommon.data.naming import (
+    folded,
+    list_split,
+    list_subject,
+    own_words,
+    parts_of,
+    says_labels,
+    split_named,
+    stem_of,
+)
 from ppcommon.data.pairing import Pairing
 from ppcommon.text import read_text
 
@@ -33,15 +42,28 @@ def entries_of(path: str, split: str) -> list[Entry]:
     return entries
 
 
+def _lists_among(files: list[str]) -> list[str]:
+    """Of one folder: the plain lists, or else one family such as `pets_train` and `pets_val`."""
+    if plain := [file for file in files if list_split(stem_of(file))]:
+        return plain
+    stems = list(map(stem_of, files))
+    splits = {split_named([stem]) for stem in stems}
+    is_family = len(set(map(list_subject, stems))) == 1 and len(splits) == len(files) > 1
+    return files if is_family else []
+
+
 class SplitLists:
     def __init__(self, listing: Listing, pairing: Pairing, label_files: set[str]) -> None:
         self._listing, self._pairing = listing, pairing
+        folders: dict[str, list[str]] = defaultdict(list)
+        for file in listing.with_suffix(".txt", ".list") if listing.whole else []:
+            if file not in label_files and split_named([stem_of(file)]):
+                folders[folder_of(file)].append(file)
         self._files = [
             file
-            for file in (listing.with_suffix(".txt", ".list") if listing.whole else [])
-            if file not in label_files
-            and list_split(stem_of(file))
-            and stem_of(folder_of(file)).lower() not in _OTHER_TASKS
+            for folder, files in folders.items()
+            if stem_of(folder).lower() not in _OTHER_TASKS
+            for file in _lists_among(files)
         ]
 
     def rename(self, entries: list[Entry]) -> None:
@@ -72,12 +94,15 @@ class SplitLists:
                     placed.append(entry)
                 elif splits := listed[scope].get(entry.picture):
                     placed += [msgspec.structs.replace(entry, split=split) for split in splits]
-                elif _has_no_list(entry.split or "train", named[id(listed[scope])]):
+                elif _has_no_list(self._split_by_folders(entry), named[id(listed[scope])]):
                     placed.append(entry)
                 elif entries is labels.entries:
                     labels.leave_out(entry, "in no split", "no list names it")
             entries[:] = placed
         labels.listed = listed
+
+    def _split_by_folders(self, entry: Entry) -> str:
+        return entry.split or self._listing.split_of(str(entry.picture)) or "train"
 
     def _read(self, labels: Labels) -> dict[str, dict[str, list[str]]]:
         files = [
@@ -85,7 +110,7 @@ class SplitLists:
             for file in self._files
             if not labels.listed.get(self._scope(file)) and file not in labels.lists_read
         ]
-        lines = {file: entries_of(file, str(list_split(stem_of(file)))) for file in files}
+        lines = {file: entries_of(file, str(split_named([stem_of(file)]))) for file in files}
         self._pairing.pair([entry for entries in lines.values() for entry in entries])
         listed: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for file, entries in lines.items():

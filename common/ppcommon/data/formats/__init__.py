@@ -35,7 +35,9 @@ FORMATS = {
     "CVAT": Format((".xml",), cvat.recognises, cvat.read),
     "YOLO": Format((".txt",), yolo.recognises, yolo.read, file_per_picture=True),
     "LabelMe": Format((".json",), labelme.recognises, labelme.read, file_per_picture=True),
-    "Label Studio": Format((".json", ".csv"), label_studio.recognises, label_studio.read),
+    "Label Studio": Format(
+        (".json", *label_studio.TABLES), label_studio.recognises, label_studio.read
+    ),
     "VIA": Format((".json", ".csv"), via.recognises, via.read),
     "CreateML": Format((".json",), createml.recognises, createml.read),
     "Edge Impulse": Format((".labels", ".json"), edge_impulse.recognises, edge_impulse.read),

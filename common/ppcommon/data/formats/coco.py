@@ -46,6 +46,8 @@ class _File(msgspec.Struct):
 
 
 def recognises(peek: Peek) -> bool:
+    if not peek.mentions('"annotations"') and peek.mentions('"bbox"'):  # boxes under another key
+        return False
     # Panoptic files have the same outline, but their objects are in pictures of masks.
     return peek.mentions('"images"', '"categories"') and not peek.mentions('"segments_info"')
 
@@ -58,12 +60,20 @@ def read(files: list[str], listing: Listing) -> Labels:
             Problem("labels for other tasks", file, "") for file in sorted(others)
         ]
         files = [file for file in files if file not in others]
+    unlabelled: list[Entry] = []
     for path in sorted(files, key=lambda file: listing.split_of(file, by_name=True) != "train"):
-        _read_file(path, listing, labels)
+        entries, has_labels = _read_file(path, listing, labels)
+        for entry in entries:
+            (labels.entries if has_labels or entry.split == "test" else unlabelled).append(entry)
+    if not labels.entries:
+        labels.entries = unlabelled
+        return labels
+    for entry in unlabelled:  # as in `image_info_unlabeled2017.json`: they are not background
+        labels.leave_out(entry, "no labels", "its file has no `annotations`")
     return labels
 
 
-def _read_file(path: str, listing: Listing, labels: Labels) -> None:
+def _read_file(path: str, listing: Listing, labels: Labels) -> tuple[list[Entry], bool]:
     content = read_json(path, _File)
     annotations = content.annotations or []
     split = listing.split_of(path, by_name=True)
@@ -88,7 +98,7 @@ def _read_file(path: str, listing: Listing, labels: Labels) -> None:
             entry.marks.append(Mark(label, box, bool(annotation.iscrowd), area=annotation.area))
         else:
             labels.skip_shape(path, label, "shape without a bbox")
-    labels.entries += entries.values()
+    return list(entries.values()), content.annotations is not None
 
 
 def _class_names(path: str, categories: list[_Category], used: set[int]) -> dict[int, str]:

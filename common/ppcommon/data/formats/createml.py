@@ -24,13 +24,16 @@ class _Annotation(msgspec.Struct, gc=False):
 class _Picture(msgspec.Struct, gc=False):
     image: str = ""
     annotations: list[_Annotation] = []
-    # Apple's own examples use these two names.
+    # Apple's own examples use these names.
     imagefilename: str = ""
+    camel_name: str = msgspec.field(default="", name="imageFilename")
     annotation: list[_Annotation] = []
 
 
 def recognises(peek: Peek) -> bool:
-    if not peek.start.lstrip().startswith("[") or not peek.mentions('"image', '"annotation'):
+    if not peek.start.lstrip().startswith("[") or not peek.mentions('"image'):
+        return False
+    if not (peek.mentions('"annotations"') or peek.mentions('"annotation"')):
         return False
     return peek.mentions('"coordinates"') or not (peek.mentions('"data"') or peek.mentions('"x'))
 
@@ -40,7 +43,7 @@ def read(files: list[str], listing: Listing) -> Labels:
     for path in files:
         pictures = read_json(path, list[_Picture])
         for index, picture in enumerate(pictures, 1):
-            if not (name := picture.image or picture.imagefilename):
+            if not (name := picture.image or picture.imagefilename or picture.camel_name):
                 raise UserError(f"{path}: entry {index} names no image.")
             marks = [
                 Mark(str(each.label).strip(), around(*msgspec.structs.astuple(each.coordinates)))

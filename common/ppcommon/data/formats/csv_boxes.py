@@ -1,4 +1,4 @@
-"""A table with a box in each row: TensorFlow's, in pixels, and Open Images', in fractions."""
+"""A table with a box in each row: TensorFlow's and makesense's in pixels, Open Images' in fractions."""
 
 import csv
 import re
@@ -15,13 +15,13 @@ from ppcommon.text import read_lines
 _NEEDED = {
     "picture": (
         *("filename", "file", "imagename", "imagefile", "imagepath", "filepath", "path"),
-        *("image", "img", "imageid", "frame"),
+        *("image", "img", "imageid", "frame", "name"),
     ),
     "class": ("class", "classname", "label", "labelname", "category", "name", "classid"),
-    "x1": ("xmin", "x1", "left"),
-    "y1": ("ymin", "y1", "top"),
-    "x2": ("xmax", "x2", "right"),
-    "y2": ("ymax", "y2", "bottom"),
+    "x1": ("xmin", "x1", "left", "bboxx"),
+    "y1": ("ymin", "y1", "top", "bboxy"),
+    "x2": ("xmax", "x2", "right", "bboxwidth"),
+    "y2": ("ymax", "y2", "bottom", "bboxheight"),
 }
 _OPTIONAL = {
     "height": ("height", "imageheight"),
@@ -43,7 +43,8 @@ def _positions(columns: list[str]) -> dict[str, int]:
 
 
 def _is_ours(columns: list[str]) -> bool:
-    return len(columns) >= len(_NEEDED) and _positions(columns).keys() >= _NEEDED.keys()
+    at = _positions(columns)
+    return at.keys() >= _NEEDED.keys() and at["picture"] != at["class"]
 
 
 def recognises(peek: Peek) -> bool:
@@ -53,7 +54,7 @@ def recognises(peek: Peek) -> bool:
 def read(files: list[str], listing: Listing) -> Labels:
     labels, names = Labels(), _class_descriptions(listing)
     for path in files:
-        labels.entries += _read_file(path, listing.split_of(path, by_name=True), names)
+        labels.entries += _read_file(path, listing.split_of(path, by_name=True), names, labels)
     return labels
 
 
@@ -70,7 +71,7 @@ def _class_descriptions(listing: Listing) -> dict[str, str]:
     return names
 
 
-def _read_file(path: str, split: str | None, names: dict[str, str]) -> list[Entry]:
+def _read_file(path: str, split: str | None, names: dict[str, str], labels: Labels) -> list[Entry]:
     header, rows = read_table(path, _is_ours)
     at = _positions(header.columns)
     corners = [at[corner] for corner in ("x1", "y1", "x2", "y2")]
@@ -85,7 +86,9 @@ def _read_file(path: str, split: str | None, names: dict[str, str]) -> list[Entr
             size = stated_size(*(number(side or "0", where) for side in sides))
             entry = Entry(path, name, (subset and split_named([subset])) or split, [], size)
             entries[name, subset] = entry
-        if not any(box) and not label:  # a picture with no objects
+        if not any(box):  # a picture with no objects, perhaps called "No finding"
+            if label:
+                labels.skip_shape(path, label, "tag")
             continue
         if not label:
             raise UserError(f"{where}: no class.")
@@ -95,6 +98,8 @@ def _read_file(path: str, split: str | None, names: dict[str, str]) -> list[Entr
                     f"{where}: is '{cell}' thousands or a decimal? Write it without a comma."
                 )
         x1, y1, x2, y2 = numbers(box, where)
+        x2 += x1 if header.columns[at["x2"]] == "bboxwidth" else 0
+        y2 += y1 if header.columns[at["y2"]] == "bboxheight" else 0
         crowd, difficult = (
             flag in at and cells[at[flag]].lower() in ("1", "1.0", "1,0", "true")
             for flag in ("crowd", "difficult")

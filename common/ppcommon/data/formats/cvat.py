@@ -19,7 +19,8 @@ from ppcommon.errors import UserError
 
 
 def recognises(peek: Peek) -> bool:
-    return peek.mentions("<annotations")
+    has_frames = peek.mentions("<image ") or peek.mentions("<track") or peek.mentions("<meta")
+    return peek.mentions("<annotations") and has_frames
 
 
 def read(files: list[str], listing: Listing) -> Labels:
@@ -31,13 +32,15 @@ def read(files: list[str], listing: Listing) -> Labels:
         labels.classes += [
             (name.text or "").strip() for name in root.iterfind("meta//labels/label/name")
         ]
-        labels.entries += [
-            _read_image(image, path, listing, labels) for image in root.iterfind("image")
-        ]
+        images = root.findall("image")
+        several = len({image.get("subset") for image in images}) > 1
+        labels.entries += [_read_image(image, path, listing, labels, several) for image in images]
     return labels
 
 
-def _read_image(image: Element, path: str, listing: Listing, labels: Labels) -> Entry:
+def _read_image(
+    image: Element, path: str, listing: Listing, labels: Labels, several_subsets: bool
+) -> Entry:
     name, subset, marks = image.get("name", ""), image.get("subset", ""), []
     for shape in image:
         where, label = f"{path}, line {shape.sourceline}", shape.get("label", "").strip()
@@ -52,7 +55,7 @@ def _read_image(image: Element, path: str, listing: Listing, labels: Labels) -> 
     )
     split = split_named([subset]) or listing.split_of(path, by_name=True)
     # CVAT saves each subset's pictures in a folder of its name.
-    stated = f"{subset}/{name}" if subset and subset != "default" else name
+    stated = f"{subset}/{name}" if subset and (several_subsets or subset != "default") else name
     return Entry(path, stated, split, marks, size)
 
 

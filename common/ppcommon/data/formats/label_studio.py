@@ -1,4 +1,4 @@
-"""Label Studio's own exports: JSON, JSON-MIN and CSV. Numbers are per cent of the picture."""
+"""Label Studio's own exports: JSON, JSON-MIN, CSV and TSV. Numbers are per cent of the picture."""
 
 import math
 import re
@@ -15,6 +15,8 @@ from ppcommon.data.listing import Listing
 from ppcommon.data.naming import PICTURE_SUFFIXES, suffix_of
 from ppcommon.errors import UserError
 from ppcommon.text import convert, parse_json, read_json
+
+TABLES = (".csv", ".tsv")
 
 _NAME_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels", "choices")
 _OTHER_SHAPES = {"keypointlabels": "point", "brushlabels": "mask"}
@@ -58,7 +60,7 @@ def _is_ours(columns: list[str]) -> bool:
 
 
 def recognises(peek: Peek) -> bool:
-    if peek.name.lower().endswith(".csv"):
+    if peek.name.lower().endswith(TABLES):
         return find_header(peek.start, _is_ours) is not None and peek.mentions("original_width")
     return any(peek.mentions(f'"{key}"') for key in (*_NAME_KEYS[:3], "original_width")) and (
         peek.mentions('"result"') or peek.start.lstrip().startswith("[")
@@ -95,7 +97,7 @@ def read(files: list[str], listing: Listing) -> Labels:
 
 
 def _tasks(path: str) -> list[_Task]:
-    if path.lower().endswith(".csv"):
+    if path.lower().endswith(TABLES):
         header, rows = read_table(path, _is_ours)
         content: Any = [
             {

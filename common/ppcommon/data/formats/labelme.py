@@ -28,6 +28,8 @@ class _File(msgspec.Struct, rename="camel"):
 
 
 def recognises(peek: Peek) -> bool:
+    if peek.start.lstrip().startswith("["):  # CVAT's backups have `shapes` too
+        return False
     return peek.mentions('"shapes"') and (peek.mentions('"points"') or peek.mentions('"image'))
 
 

@@ -19,4 +19,7 @@ def read_xml(path: str) -> Element:
     definitions = root.getroottree().docinfo.internalDTD
     if definitions is not None and definitions.entities():
         raise UserError(f"{path}: XML entities are not read.")
+    if root.tag.startswith("{"):  # a default namespace would hide every element from its name
+        for element in root.iter(etree.Element):
+            element.tag = element.tag.rpartition("}")[2]
     return root

@@ -1,5 +1,6 @@
 """Which class names and which splits hold for each folder of YOLO labels."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -10,10 +11,13 @@ from ppcommon.data.dataset import Problem
 from ppcommon.data.formats.yolo_yaml import SUFFIXES, Description, read_description
 from ppcommon.data.labels import Entry, Labels
 from ppcommon.data.listing import Listing, folder_of, folders_above, is_below
-from ppcommon.data.naming import own_words, split_named
+from ppcommon.data.naming import own_words, parts_of, split_named
 from ppcommon.data.pairing import Pairing
 from ppcommon.data.split_lists import entries_of, record
 from ppcommon.errors import UserError
+from ppcommon.text import read_text
+
+_DARKNET_NAMES = re.compile(r"^[ \t]*names[ \t]*=[ \t]*(.*\S)", re.MULTILINE)
 
 
 class Names(NamedTuple):
@@ -174,8 +178,22 @@ class Layout:
             self._listing.used.add(file)
         return self._read[file]
 
+    @cached_property
+    def _darknet_names(self) -> set[str]:
+        """Darknet's folder holds many lists of names, and a `.data` file says which is meant."""
+        given = str(self._listing.given)
+        files = self._listing.with_suffix(".data")
+        files = [given] if given in files else files
+        small = [file for file in files if Path(file).stat().st_size < 2**16]
+        texts = (read_text(file, errors="replace") for file in small)
+        paths = (path for text in texts for path in _DARKNET_NAMES.findall(text))
+        return {name for path in paths for name in parts_of(path)[-1:]}
+
     def _agreed(self, files: list[str]) -> Names:
-        lists = [self._list(file) for file in files]
+        named = [file for file in files if Path(file).name in self._darknet_names]
+        lists = [
+            self._list(f) for f in files if not named or f in named or not f.endswith(".names")
+        ]
         longest = max(lists, key=lambda names: len(names.classes))
         for other in lists:
             if not _agree(other, longest):
