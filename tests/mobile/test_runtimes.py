@@ -26,9 +26,8 @@ EXPORTS = [
 ]
 # A picture, and then exports that find something in it.
 OWN_PICTURE, *OWN_EXPORTS = map(Path, os.environ.get("PPDETECTORS_MOBILE_OWN", "").split("\n"))
-# Of scores and boxes, by the arithmetic that is used. Python's is fp32, even for an fp16 file;
-# ARM's runtimes also keep their sums in fp16, which moves some of a photo's scores by 0.07.
-TOLERANCES = {"fp32": (0.02, 2), "fp16": (0.1, 6), "int8": (0.12, 48)}
+# Of scores and boxes, by the arithmetic that is used. Python's is fp32, even for an fp16 file.
+TOLERANCES = {"fp32": (0.02, 2), "fp16": (0.04, 6), "int8": (0.12, 48)}
 
 
 @pytest.fixture(scope="module")
