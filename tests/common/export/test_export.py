@@ -89,8 +89,9 @@ def test_an_export_may_leave_decoding_to_the_library(format_name, detector, pict
     assert_same_detections(picodet.load(path).predict(picture), detector.predict(picture))
 
 
-def test_paddle2onnx_gives_the_same_input_and_outputs(detector, picture, tmp_path):
+def test_paddle2onnx_gives_the_same_input_and_outputs(detector, picture, tmp_path, capfd):
     path = detector.export("onnx", tmp_path, converter="paddle2onnx")
+    assert "onnxruntime:" not in capfd.readouterr().err  # it warns of weights that nothing reads
     assert '"converter": "paddle2onnx 2' in (tmp_path / "model.onnx.json").read_text()
     assert_same_detections(picodet.load(path).predict(picture), detector.predict(picture))
 

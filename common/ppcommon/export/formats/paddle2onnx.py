@@ -48,6 +48,7 @@ def write(graph: Graph, manifest: Manifest, path: Path) -> None:
             raise UserError(f"paddle2onnx could not convert the model:\n{last_words}")
         model = onnx.load(files[2])
     _rename_ends(model.graph, graph)
+    _drop_unread_weights(model.graph)
     own.save(model, manifest, path)
 
 
@@ -63,3 +64,12 @@ def _rename_ends(body: onnx.GraphProto, graph: Graph) -> None:
     for output, name in zip(body.output, graph.outputs, strict=True):
         body.node.append(helper.make_node("Identity", [output.name], [name]))
         output.name = name
+
+
+def _drop_unread_weights(body: onnx.GraphProto) -> None:
+    """onnxruntime would warn of each, whenever the file is loaded."""
+    read = {name for node in body.node for name in node.input}
+    for node in [n for n in body.node if n.op_type == "Constant" and n.output[0] not in read]:
+        body.node.remove(node)
+    for weight in [each for each in body.initializer if each.name not in read]:
+        body.initializer.remove(weight)

@@ -10,7 +10,8 @@ class Int8Rules:
     symmetric: bool  # otherwise grids have a zero point, and convolutions' outputs have grids too
     prices: Prices
     # The shares of its saving that a bold and a careful graph give up for accuracy. They make a
-    # graph about 2% and 7% dearer, but for ONNX, whose depthwise layers both save and suffer most.
+    # graph about 2% and 7% dearer. ONNX gives up more: its depthwise layers both save and suffer
+    # most, and are slower in int8 on x86.
     given_up: tuple[float, float]
     timed_here: bool = True  # False if what runs on a desktop only imitates it
 
@@ -36,5 +37,5 @@ ONNX = Int8Rules(
     prices=Prices(
         dense=0.16, winograd=0.16, depthwise=1.7, entering=3, leaving=2, layer=2e4, chained=5
     ),
-    given_up=(0.1, 0.2),
+    given_up=(0.25, 0.4),
 )
