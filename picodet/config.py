@@ -57,6 +57,13 @@ class Loss:
 
 @dataclass(frozen=True)
 class PicoDetConfig(Config):
+    finetune: Recipe = Recipe(
+        optimiser="muon",
+        backbone_rate=0.5,
+        augment=Augment(
+            crop=0.0, flip=None, turn=None, mosaic=0.5, zoom=0.7, clutter=0.04, size_range=(0, 0)
+        ),
+    )
     paper: Recipe = Recipe(
         optimiser="sgd",
         rate=0.4,

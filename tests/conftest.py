@@ -9,7 +9,7 @@ import picodet
 from ppcommon.ops.cpu import jit
 from ppcommon.ops.dispatch import stock_ops
 from scripts.make_shapes import write_shapes
-from tests.samples import SMALL
+from tests.samples import PLAIN
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -52,7 +52,7 @@ def few_shapes(tmp_path_factory):
 def trained(shapes, tmp_path_factory):
     """A small PicoDet that has learned the shapes from scratch, at a size that is not square."""
     out = tmp_path_factory.mktemp("trained")
-    return picodet.train(shapes, weights="none", size="96x128", epochs=32, set=SMALL, out=out)
+    return picodet.train(shapes, weights="none", size="96x128", epochs=32, set=PLAIN, out=out)
 
 
 @pytest.fixture(scope="session")

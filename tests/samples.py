@@ -7,6 +7,13 @@ import numpy as np
 from PIL import Image
 
 SMALL = {"backbone.scale": 0.25, "neck.width": 32, "head.depth": 1}
+# Plain shapes need no augmentation, and a short run from scratch learns them soonest without.
+PLAIN = SMALL | {
+    "finetune.optimiser": "adamw",
+    **{f"finetune.augment.{key}": 0 for key in ("mosaic", "zoom", "clutter")},
+    **{f"finetune.augment.{key}": False for key in ("flip", "turn")},
+    "finetune.augment.crop": 0.3,
+}
 QUICK = {"weights": "none", "size": 64, "epochs": 2, "batch": 4, "set": SMALL}
 QUICK_WORDS = [
     "--weights=none",

@@ -54,9 +54,9 @@ class Augment:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train. The defaults are `finetune`'s; None is worked out from the data."""
+    """How to train. The defaults are the plainest `finetune`'s; None is worked out from the data."""
 
-    optimiser: Literal["adamw", "muon", "sgd"] = "adamw"
+    optimiser: Literal["adamw", "muon", "sgd"] = "adamw"  # muon leaves all but matrices to AdamW
     rate: Positive = 0.002  # for `total_batch`, and scaled from there
     backbone_rate: Fraction = 1.0  # of the rest's
     total_batch: Count = 8

@@ -24,7 +24,7 @@ def test_a_users_config(tmp_path, encoding):
     text = "base: picodet-m-416\r\nsize: 224x832\r\nfinetune:\r\n  rate: 1e-3\r\n  augment.flip: True\r\n"
     config = picodet.FAMILY.config(save_text(tmp_path / "mine.yml", text, encoding))
     assert (config.size, config.neck.width, config.finetune.rate) == ((224, 832), 128, 0.001)
-    assert config.finetune.augment.flip and config.finetune.augment.crop == 0.3
+    assert config.finetune.augment.flip and config.finetune.augment.mosaic == 0.5
 
 
 @pytest.mark.parametrize(

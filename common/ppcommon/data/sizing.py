@@ -16,7 +16,7 @@ SMALL_OBJECT = 8  # pixels after resizing: the finest stride
 _SMALL_SHARE = 0.25  # of the objects; with more small ones than this, the input is too small
 _STEP = 32
 _LEAST_PIXELS = 0.88  # of the model's: no shape gives up more than this for a better match
-_BENT, _BENT_SHARE = 1.5, 0.1  # shapes vary if stretching bends this many pictures this much
+_BENT, _BENT_SHARE = 1.5, 0.25  # shapes vary if stretching bends this many pictures this much
 _MOST_GROWTH = 6.0  # in pixels; past this a batch needs too much memory, and tiles are advised
 _WORTHWHILE = 1.1  # the least enlargement that is advised
 

@@ -13,7 +13,7 @@ from ppcommon.ops.nms import overlaps, shares_inside
 
 MATCH_IOU = 0.5
 _THRESHOLDS = np.arange(5, 96) / 100
-_CAUTIOUS = 0.5
+_CAUTIOUS = 0.6
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Matches:
         return float(_THRESHOLDS[best[len(best) // 2]])
 
     def cautious_threshold(self) -> float | None:
-        """The best threshold, raised towards a half as far as these pictures cannot tell the loss.
+        """The best threshold, raised towards 0.6 as far as these pictures cannot tell the loss.
 
         They are few, and all of the model's own kind of scene, so they undercount false alarms.
         """

@@ -25,6 +25,7 @@ from ppcommon.runtime.origin import Origin, digest, unpacked
 from ppcommon.text import printable
 from ppcommon.training.input_choice import with_input_for
 from ppcommon.training.objectives import Objective, Supervised
+from ppcommon.training.plan import for_objects
 from ppcommon.training.settings import TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import starting_point
@@ -106,6 +107,8 @@ def detection_job(
             config = with_input_for(training.samples, config, settings, start)
         sizes = resized_objects(training.samples, config.size, config.fit, config.tile)
         config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
+        if start and not start.backbone_only and _leaves_rate(family, config, settings):
+            config = replace(config, finetune=for_objects(config.finetune, len(sizes)))
 
     digests, parent = Digests(), last or start
     labelled = [*offered.samples, *validation.samples]
@@ -143,8 +146,17 @@ def config_for(family: Family, settings: TrainSettings) -> tuple[str, Config]:
 
 def _chooses_caps(settings: TrainSettings) -> bool:
     """Even at their usual values, which the config cannot tell from no choice."""
-    keys = {*settings.set, *(f"nms.{key}" for key in settings.set.get("nms", ()))}
-    return bool(keys & {"nms.max_detections", "nms.candidates_per_class"})
+    return bool(_keys_set(settings, "nms") & {"nms.max_detections", "nms.candidates_per_class"})
+
+
+def _leaves_rate(family: Family, config: Config, settings: TrainSettings) -> bool:
+    usual = config.finetune.rate == family.config_type().finetune.rate
+    chosen = "finetune.rate" in _keys_set(settings, "finetune")
+    return settings.recipe == "finetune" and usual and not chosen
+
+
+def _keys_set(settings: TrainSettings, section: str) -> set[str]:
+    return {*settings.set, *(f"{section}.{key}" for key in settings.set.get(section, ()))}
 
 
 def _repeated(validation: Split, seen: set[str], digests: Digests) -> frozenset[str]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 import paddle
-from paddle import Tensor
+from paddle import Tensor, nn
 
 from ppcommon.ops.orthogonalise import orthogonalised
 from ppcommon.training.flat import FlatState
@@ -18,17 +18,25 @@ _STEP = 0.3  # the root mean square of a step, in rates: about AdamW's
 _SIDES = range(16, 257)  # a smaller matrix gains nothing, and a larger one costs too much
 
 
-class Muon:
-    """Takes the 1×1 convolutions of a model, and leaves the other parameters to another optimiser."""
+def matrices_of(model: nn.Layer) -> dict[str, Tensor]:
+    """The 1×1 convolutions that Muon is worth its cost on."""
+    return {
+        name: tensor
+        for name, tensor in model.named_parameters()
+        if tensor.shape[2:] == [1, 1] and min(tensor.shape[:2]) in _SIDES
+    }
 
-    def __init__(self, flat: FlatState, parameters: dict[str, Tensor]) -> None:
+
+class Muon:
+    """Takes some matrices of a model, and leaves the other parameters to another optimiser."""
+
+    def __init__(self, flat: FlatState, matrices: dict[str, Tensor]) -> None:
         self.flat = flat
         by_shape = defaultdict(list)
-        for name, tensor in parameters.items():
-            if tensor.shape[2:] == [1, 1] and min(tensor.shape[:2]) in _SIDES:
-                places = np.arange(*flat.spans[name]).reshape(tensor.shape[:2])
-                places = places.T if len(places) > places.shape[1] else places
-                by_shape[places.shape].append(places)
+        for name, tensor in matrices.items():
+            places = np.arange(*flat.spans[name]).reshape(tensor.shape[:2])
+            places = places.T if len(places) > places.shape[1] else places
+            by_shape[places.shape].append(places)
         stacks = [np.stack(each) for each in by_shape.values()]
         self.shapes = [stack.shape for stack in stacks]
         places = np.concatenate([stack.ravel() for stack in stacks])

@@ -7,6 +7,7 @@ from ppcommon.config import Recipe
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 12, 150  # of a run whose length comes from the data
 _LONGER_FROM_SCRATCH, _FASTER_FROM_SCRATCH = 3, 4  # than fine-tuning; the papers' recipes stay
+_ENOUGH_OBJECTS, _GENTLEST = 500, 1 / 3  # for the whole rate; and the least share of it
 _EVALUATION_COST = 3  # evaluating a picture, in tenths of training on one
 
 
@@ -67,6 +68,13 @@ class Plan:
         return self.peak_rate * (1 + math.cos(math.pi * min(done, 1))) / 2
 
 
+def for_objects(recipe: Recipe, objects: int) -> Recipe:
+    """At its full rate, Muon learns a few objects by heart, and loses what the start knew."""
+    if recipe.optimiser != "muon":
+        return recipe
+    return replace(recipe, rate=recipe.rate * min(max(objects / _ENOUGH_OBJECTS, _GENTLEST), 1))
+
+
 def make_plan(
     recipe: Recipe,
     pictures: int,
@@ -84,7 +92,7 @@ def make_plan(
     derived = min(max(math.ceil(recipe.pictures / pictures), _FEWEST_EPOCHS), _MOST_EPOCHS)
     if from_scratch and recipe.epochs is None:
         derived *= _LONGER_FROM_SCRATCH
-        recipe = replace(recipe, rate=recipe.rate * _FASTER_FROM_SCRATCH)
+        recipe = replace(recipe, rate=recipe.rate * _FASTER_FROM_SCRATCH, backbone_rate=1.0)
     epochs = epochs or recipe.epochs or derived
     steps = math.ceil(pictures / (batch * devices * accumulate))
     # Evaluation gets about a tenth of the time, and at least five turns.

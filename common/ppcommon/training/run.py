@@ -18,6 +18,7 @@ from ppcommon.training.budget import Budget
 from ppcommon.training.devices import Devices, compute_threads, join_devices
 from ppcommon.training.history import Callback, Run
 from ppcommon.training.job import Job
+from ppcommon.training.likeness import likenesses
 from ppcommon.training.plan import Plan, make_plan
 from ppcommon.training.run_folder import RunFolder, open_run
 from ppcommon.training.settings import TrainSettings, refuse_changes, resumed_settings
@@ -86,14 +87,15 @@ def _set_up(
     if last:
         refuse_changes({"backgrounds": None} | last.trainer_state["shape"], shape, folder.path)
 
+    threads = threads_for(settings, devices)
+    alike = likenesses(job, threads) if settings.recipe == "finetune" else {}
     paddle.seed(settings.seed)
     model, averaged = (job.build(job.config, len(classes)) for _ in range(2))
     if job.start:
-        start_from(model, classes, job.start, job.weights)
+        start_from(model, classes, job.start, job.weights, alike)
     stepper = Stepper(
         model, averaged, job.objective(model), plan, devices, settings.amp and devices.gpu
     )
-    threads = threads_for(settings, devices)
     loader = Loader(
         job.windows(),
         with_symmetries(plan.recipe.augment, job.training.samples),

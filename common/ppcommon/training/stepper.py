@@ -19,7 +19,7 @@ from ppcommon.training.devices import Devices
 from ppcommon.training.ema import MovingAverage
 from ppcommon.training.flat import FlatState, other_buffers, overwrite
 from ppcommon.training.loss_scale import LossScale
-from ppcommon.training.muon import Muon
+from ppcommon.training.muon import Muon, matrices_of
 from ppcommon.training.objectives import Objective, Step
 from ppcommon.training.plan import Plan
 
@@ -67,9 +67,8 @@ class Stepper:
             for name, group in flat.groups.items()
         }
         self.optimiser = _optimiser(plan, self._groups)
-        self._muon = None
-        if recipe.optimiser == "muon":
-            self._muon = Muon(self.flat, dict(model.named_parameters()))
+        matrices = matrices_of(model) if recipe.optimiser == "muon" else {}
+        self._muon = Muon(self.flat, matrices) if matrices else None
         self._held_back = _held_back(self.flat, recipe.backbone_rate)
         self.amp = amp
         self.scale = LossScale() if amp else LossScale(1.0)

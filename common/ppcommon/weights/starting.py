@@ -1,7 +1,7 @@
 """The weights that a training run starts from."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
 from ppcommon.arrays import Weights
@@ -41,8 +41,15 @@ def starting_point(weights: str, family: Family, model: str, config: Config) -> 
     return import_official(read_arrays(path), str(path), family, model, config)
 
 
-def start_from(model: Model, classes: Sequence[str], start: Checkpoint, source: str) -> None:
-    """Take every weight. Of the output layers, take the box rows and the classes of the same name."""
+def start_from(
+    model: Model,
+    classes: Sequence[str],
+    start: Checkpoint,
+    source: str,
+    alike: Mapping[str, str] | None = None,
+) -> None:
+    """Take every weight. Of the output layers, take the box rows and the classes of the same name,
+    or else those that `alike` names."""
     if start.backbone_only:
         model.assign_backbone(start.weights, source)
         log.info("Starting the backbone from %s.", source)
@@ -53,9 +60,8 @@ def start_from(model: Model, classes: Sequence[str], start: Checkpoint, source: 
     if not names:
         names = range(model.classes_in(len(start.weights[f"{OUTPUTS}0.bias"])))
     theirs = {meaning: row for row, meaning in enumerate(model.output_channels(names))}
-    pairs = [
-        (row, theirs[m]) for row, m in enumerate(model.output_channels(classes)) if m in theirs
-    ]
+    wanted = model.output_channels([(alike or {}).get(name, name) for name in classes])
+    pairs = [(row, theirs[meaning]) for row, meaning in enumerate(wanted) if meaning in theirs]
     ours, kept = map(list, zip(*pairs, strict=True))
     for name, array in weights.items():
         fits = (

@@ -82,7 +82,7 @@ def test_backgrounds_are_trained_on_and_then_not_scored(few_shapes, command):
 
 
 @pytest.mark.parametrize(
-    ("scores", "expected"), [([0.15] + [0.8] * 19, 0.5), ([0.305] * 20, 0.3), ([0.04] * 20, None)]
+    ("scores", "expected"), [([0.15] + [0.8] * 19, 0.6), ([0.305] * 20, 0.3), ([0.04] * 20, None)]
 )
 def test_one_faint_object_does_not_sink_the_stored_threshold(scores, expected):
     boxes = grid(5, 20, 10)[1][:20]

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import picodet
-from tests.samples import SMALL
+from tests.samples import PLAIN
 
 PROGRAM = """
 import sys, numpy, paddle, picodet
@@ -23,7 +23,7 @@ picodet.train(sys.argv[1], weights="none", size="96x128", epochs=32, batch=4, se
 
 
 def test_two_processes_agree_and_reach_one_processes_ap(shapes, trained, tmp_path):
-    (tmp_path / "job.py").write_text(PROGRAM.format(changes=SMALL))
+    (tmp_path / "job.py").write_text(PROGRAM.format(changes=PLAIN))
     launch = [
         sys.executable,
         "-m",

@@ -26,7 +26,7 @@ from ppcommon.training.run_folder import RunFolder
 from ppcommon.training.settings import TrainSettings
 from ppcommon.training.trainer import Trainer
 from tests.blobs import grid
-from tests.samples import QUICK, QUICK_WORDS, SMALL, save_picture, save_text, voc_text
+from tests.samples import PLAIN, QUICK, QUICK_WORDS, SMALL, save_picture, save_text, voc_text
 
 
 def assert_same_weights(a, b):
@@ -140,7 +140,7 @@ def test_a_run_is_not_overwritten_shared_or_changed(trained, shapes, tmp_path):
 
 @pytest.mark.parametrize("fault", ["full disk", "dead worker"])
 def test_a_fault_leaves_the_last_checkpoint_whole(fault, few_shapes, tmp_path, monkeypatch):
-    module, name = (os, "fsync") if fault == "full disk" else (loader, "augmented")
+    module, name = (os, "fsync") if fault == "full disk" else (loader.Loader, "_example")
     real, saved = getattr(module, name), []
 
     def failing(*arguments):
@@ -247,7 +247,7 @@ def test_letterboxing_holds_from_training_to_the_export(few_shapes, tmp_path, mo
     batches = []
     monkeypatch.setattr(RunFolder, "show_batch", lambda _, batch, __: batches.append(batch))
     changes = {"fit": "letterbox", "interpolation": "bilinear", "finetune.augment.crop": 0}
-    run = picodet.train(few_shapes, out=tmp_path / "run", **QUICK | {"set": SMALL | changes})
+    run = picodet.train(few_shapes, out=tmp_path / "run", **QUICK | {"set": PLAIN | changes})
     assert (batches[0].images[:, :5] == 114).all()
     detector = picodet.load(run.best)
     exported = picodet.load(detector.export("onnx", tmp_path / "export"))
