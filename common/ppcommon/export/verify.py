@@ -51,9 +51,9 @@ class Reference:
     def fault(self, network: Network) -> str | None:
         """What differs in the export's outputs, if anything."""
         boxes, scores = network(self.inputs)
-        # With NMS inside, these inputs may give no sure detection, and then this is the only check.
+        # These inputs may give NMS no sure detection, and then this is the only check.
         best, ours = scores.max(initial=0), self.outputs[1].max()
-        if not best <= ours + self.self_tests[0].score_tolerance:
+        if self.options.nms and not best <= ours + self.self_tests[0].score_tolerance:
             return f"it gives a score of {best:.3f}, where the best should be {ours:.3f}"
         if self.options.nms or self.options.precision == "int8":
             found = zip(self.self_tests, boxes, scores, strict=True)

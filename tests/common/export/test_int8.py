@@ -1,6 +1,7 @@
 import re
 from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -31,6 +32,19 @@ from ppcommon.training import quantisation_aware
 from ppcommon.training.objectives import Step
 from ppcommon.training.quantisation_aware import QuantisationAware
 from tests.graphs import SIZE, model_of, noise
+
+# Stored weights, since what a fresh run learns, and so what int8 costs it, depends on the CPU.
+MODEL = Path(__file__).parents[2] / "stored/version-1.safetensors"
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return picodet.load(MODEL)
+
+
+@pytest.fixture(scope="module")
+def float_ap(detector, shapes):
+    return detector.evaluate(shapes).ap
 
 
 @pytest.fixture(scope="module")
@@ -74,16 +88,16 @@ def clipped(monkeypatch):
 
 
 @pytest.mark.parametrize("format_name", ["onnx", "lite", "ncnn"])
-def test_int8_keeps_its_ap_and_says_what_it_did(format_name, command, trained, shapes, request):
-    if format_name == "ncnn":  # where no layer of so small a model would
+def test_int8_keeps_its_ap_and_says_what_it_did(format_name, command, float_ap, shapes, request):
+    if format_name != "lite":  # where few layers of so small a model would
         request.getfixturevalue("every_layer_pays")
-    words = ["export", trained.best, f"--format={format_name}", "--precision=int8"]
+    words = ["export", MODEL, f"--format={format_name}", "--precision=int8"]
     # One object of these is worth a point.
     status, output, errors = command(*words, "--data", shapes, "--max-drop=5")
     assert status == 0, errors
-    assert int(errors.partition("% of the multiply-adds")[0][-2:]) >= 30
+    assert int(re.search(r"(\d+)% of the multiply-adds", errors)[1]) >= 50
     ap = picodet.load(output.strip()).evaluate(shapes).ap
-    assert ap > trained.ap - 0.07 and f"AP is {100 * ap:.2f} in int8" in errors
+    assert ap > float_ap - 0.07 and f"AP is {100 * ap:.2f} in int8" in errors
 
 
 def test_int8_that_would_save_nothing_is_refused(detector, shapes, tmp_path):
@@ -128,13 +142,13 @@ def test_training_rounds_as_the_export_will(detector, pictures):
 
 
 def test_export_turns_to_training_and_keeps_its_grids(
-    clipped, command, trained, shapes, monkeypatch, tmp_path
+    clipped, command, float_ap, shapes, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(retraining, "STEPS", 120)
     monkeypatch.setattr(quantisation_aware, "_STEP_PACE", 2000)  # to come so far in so few
-    half = 50 * trained.ap
+    half = 50 * float_ap
     words = ["--format=onnx", "--precision=int8", "--data", shapes, f"--max-drop={half}"]
-    status, _, errors = command("export", trained.best, *words, "--out=first")
+    status, _, errors = command("export", MODEL, *words, "--out=first")
     assert status == 0, errors
     *calibrated, retrained = map(float, re.findall(r"AP is (\S+) in int8", errors))
     assert len(calibrated) == 2 and max(calibrated) < half < retrained
