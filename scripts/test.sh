@@ -9,4 +9,5 @@ ruff check .
 ruff format --check .
 mypy
 lint-imports | tail -n 20
-pytest "$@"
+# By file, since the tests of one file share fixtures that are slow to make.
+pytest --numprocesses 2 --dist loadfile "$@"
