@@ -32,6 +32,7 @@ class Sample:
     size: Size
     objects: Array  # of OBJECT, in the upright picture's pixels
     image_id: int | str
+    unlabelled: frozenset[int] = frozenset()  # classes that may be in the picture without a box
 
 
 @dataclass(frozen=True)
