@@ -12,6 +12,7 @@ from picodet.assigners import atss, simota, task_aligned
 from picodet.config import Loss
 from picodet.priors import BINS, BOX_CHANNELS, OUTWARD, boxes_of, distances_of, priors_of
 from ppcommon.layers.model import Outputs, Targets, grids_of
+from ppcommon.layers.unlabelled import silenced, unlabelled_at
 from ppcommon.ops import across_devices, rows
 from ppcommon.ops.boxes import PAIRS_AT_ONCE, iou_and_giou
 from ppcommon.ops.losses import (
@@ -38,12 +39,26 @@ def picodet_loss(
     outputs = _with_alignment(outputs) if aligned else outputs
     classes = outputs.shape[2] - BOX_CHANNELS
     class_loss, alpha = _CLASS_LOSSES[settings.classes]
-    background = focal_background(outputs, classes)
     assigner = "atss" if progress < settings.atss_until else settings.assigner
-    with paddle.no_grad():
-        owners = assign(
-            levels, outputs.detach(), background.detach(), targets, assigner, settings.box_cost
-        )
+
+    def assigned(outputs: Tensor, background: Tensor) -> Tensor:
+        with paddle.no_grad():
+            given = outputs.detach(), background.detach()
+            return assign(levels, *given, targets, assigner, settings.box_cost)
+
+    if targets.unlabelled is None:
+        background = focal_background(outputs, classes)
+        owners = assigned(outputs, background)
+    else:
+        # Such a class may have some boxes too. They compete for priors by it, and are taught it.
+        _, priors, channels = outputs.shape
+        unlabelled = unlabelled_at(targets.unlabelled, levels, priors, channels)
+        boxed = F.one_hot(targets.classes, channels) * targets.weights.unsqueeze(2)
+        judged = silenced(outputs.detach(), unlabelled & (boxed.sum(axis=1, keepdim=True) == 0))
+        owners = assigned(judged, focal_background(judged, classes))
+        taught = rows.take(boxed, owners.clip(min=0)) * (owners >= 0).astype("float32").unsqueeze(2)
+        outputs = silenced(outputs, unlabelled & (taught == 0))
+        background = focal_background(outputs, classes)
 
     most = {"atss": atss.PER_LEVEL * len(levels), "task-aligned": task_aligned.PER_OBJECT}
     objects = targets.boxes.shape[1]
@@ -97,7 +112,7 @@ def assign(
     priors, original = paddle.to_tensor(grid), assigner == "simota-original"
     if original:
         background = F.softplus(outputs[:, :, :classes]).sum(axis=2)
-    whole = (outputs, background, boxes_of(outputs[:, :, classes:], grid), *targets)
+    whole = (outputs, background, boxes_of(outputs[:, :, classes:], grid), *targets[:3])
     step, owners = max(1, PAIRS_AT_ONCE // (targets.boxes.shape[1] * len(grid))), []
     for start in range(0, outputs.shape[0], step):
         logits, costs, boxes, *fields = (tensor[start : start + step] for tensor in whole)

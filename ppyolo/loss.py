@@ -5,6 +5,7 @@ import paddle.nn.functional as F
 from paddle import Tensor
 
 from ppcommon.layers.model import Outputs, Targets, grids_of
+from ppcommon.layers.unlabelled import silenced, unlabelled_at
 from ppcommon.ops import rows
 from ppcommon.ops.anchor_decoding import anchor_boxes
 from ppcommon.ops.boxes import best_iou, iou
@@ -54,10 +55,25 @@ def yolo_loss(levels: Outputs, targets: Targets, head: Head, settings: Loss) -> 
         negative = (best_iou(boxes, targets.boxes) <= settings.ignore_above) & ~_taken(
             wanted, outputs.shape[1]
         )
-    losses["objectness"] += (
-        F.softplus(outputs[:, :, 4]) * negative.astype("float32")
-    ).sum() / count
+    absent = _absent_logit(outputs, levels, targets)
+    losses["objectness"] += (F.softplus(absent) * negative.astype("float32")).sum() / count
     return losses
+
+
+def _absent_logit(outputs: Tensor, levels: Outputs, targets: Targets) -> Tensor:
+    """[N, P]: the logit of what an anchor without an object is known not to hold.
+
+    That is any object, unless a class is unlabelled there. Objectness is that class's too, so what
+    is then lowered is the best score of the labelled classes: objectness · class.
+    """
+    objectness = outputs[:, :, 4]
+    if targets.unlabelled is None:
+        return objectness
+    classes = outputs[:, :, 5:]
+    unlabelled = unlabelled_at(targets.unlabelled, levels, *classes.shape[1:])
+    best = silenced(classes, unlabelled).max(axis=2)
+    product = -paddle.stack([-objectness, -best, -objectness - best]).logsumexp(axis=0)
+    return paddle.where(unlabelled.any(axis=2), product, objectness)
 
 
 def _box(centre: Tensor, size: Tensor) -> Tensor:

@@ -27,9 +27,8 @@ def simota(
     original: bool,
 ) -> Tensor:
     owners = np.full(background.shape, -1, np.int64)
-    _assign(
-        *map(view, (rows, background, boxes, priors, *targets)), (float(box_cost), original), owners
-    )
+    arrays = map(view, (rows, background, boxes, priors, *targets[:3]))
+    _assign(*arrays, (float(box_cost), original), owners)
     return wrap(owners)
 
 

@@ -17,8 +17,8 @@ from harness import Result, differentiate, milliseconds, serve
 
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
-from ppcommon.layers.model import Targets
 from ppcommon.ops.cpu import jit
+from ppcommon.training.objectives import on_device
 from ppcommon.training.stepper import Stepper
 from ppcommon.weights.importing import converted
 from ppcommon.weights.pdparams import read_arrays
@@ -73,11 +73,11 @@ def loader(threads: int, model: str, coco: str) -> Result:
     config, batches = paper_loader(model, coco, 8)
     began = time.perf_counter()
     for batch in (batch for epoch in range(2) for batch in batches.epoch(epoch)):
-        images, *targets = map(paddle.to_tensor, batch)
+        images, targets = on_device(batch)
         if model.startswith("ppyolo"):
             height, width = images.shape[1:3]
             grids = tuple((height // s, width // s, s) for s in config.strides)
-            positives(Targets(*targets), grids, config.head.anchors, 80)
+            positives(targets, grids, config.head.anchors, 80)
     return {"rate": 2 * 8 * len(batches) / (time.perf_counter() - began)}
 
 
@@ -90,14 +90,12 @@ def loss(threads: int, model: str, coco: str, batch: int, weights: str) -> Resul
     total = 0.0
     with jit.threads(threads):
         for each in islice(batches.epoch(0), 4):
-            images, *targets = map(paddle.to_tensor, each)
+            images, targets = on_device(each)
             raw = [
                 level._replace(raw=paddle.to_tensor(level.raw.numpy(), stop_gradient=False))
                 for level in network(images)
             ]
-            total += milliseconds(
-                partial(differentiate, network.loss, raw, Targets(*targets), 0), 0.5
-            )
+            total += milliseconds(partial(differentiate, network.loss, raw, targets, 0), 0.5)
     return {"rate": 4000 * batch / total}
 
 

@@ -23,6 +23,8 @@ class Example(NamedTuple):
     boxes: Array  # [G, 4]
     classes: Array  # [G]
     weights: Array  # [G]
+    # Boxes that cover it, each with the classes that may be there and have no box.
+    unlabelled: Sequence[tuple[Sequence[int], frozenset[int]]] = ()
 
 
 def augmented(

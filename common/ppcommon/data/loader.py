@@ -46,6 +46,7 @@ class Batch(NamedTuple):
     boxes: Array  # float32 [N, G, 4]
     classes: Array  # int64 [N, G]
     weights: Array  # float32 [N, G], 0 for padding
+    unlabelled: Array | None = None  # float32, as in `Targets`
 
 
 class _Task(NamedTuple):
@@ -123,7 +124,9 @@ class Loader:
             )
             mixed = [sample, *(self.samples[index] for index in others)]
             sources = [(each, self._picture(each)) for each in mixed]
-            return augmented(sources, task.geometry, task.interpolation, augment, random)
+            example = augmented(sources, task.geometry, task.interpolation, augment, random)
+            whole = (0, 0, *size[::-1])
+            return example._replace(unlabelled=[(whole, each.unlabelled) for each in mixed])
         pictures = {each: self._picture(each) for each in {each for each, _ in chosen}}
         pieces = [
             Piece(each, pictures[each], input_scale(each.size, task.geometry, self.tile), focus)
@@ -167,8 +170,22 @@ def collate(examples: Sequence[Example]) -> Batch:
         np.zeros((*shape, 4), np.float32),
         np.zeros(shape, np.int64),
         np.zeros(shape, np.float32),
+        _unlabelled(examples),
     )
     for row, example in enumerate(examples):
-        for padded, values in zip(batch[1:], example[1:], strict=True):
+        for padded, values in zip(batch[1:4], example[1:4], strict=True):
             padded[row, : len(values)] = values
     return batch
+
+
+def _unlabelled(examples: Sequence[Example]) -> Array | None:
+    ids = [max(classes) for example in examples for _, classes in example.unlabelled if classes]
+    if not ids:
+        return None
+    most = max(len(example.unlabelled) for example in examples)
+    regions = np.zeros((len(examples), most, 4 + max(ids) + 1), np.float32)
+    for rows, example in zip(regions, examples, strict=True):
+        for row, (box, classes) in zip(rows, example.unlabelled, strict=False):
+            row[:4] = np.add(box, (-1, -1, 1, 1))  # a prior may lie right on an edge
+            row[4:][list(classes)] = 1
+    return regions

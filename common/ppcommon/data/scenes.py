@@ -53,7 +53,8 @@ def composed(
         classes.append(objects["class_id"])
     ids = np.concatenate(classes)
     pixels = cv2.cvtColor(canvas, cv2.COLOR_BGR2RGB)
-    return Example(pixels, np.concatenate(boxes), ids, np.ones(len(ids)))
+    unlabelled = list(zip(cells, (piece.sample.unlabelled for piece in pieces), strict=True))
+    return Example(pixels, np.concatenate(boxes), ids, np.ones(len(ids)), unlabelled)
 
 
 def _quarters(size: Size, random: Generator) -> list[tuple[int, int, int, int]]:

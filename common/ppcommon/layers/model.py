@@ -22,6 +22,9 @@ class Targets(NamedTuple):
     boxes: Tensor  # [N, G, 4] in input pixels
     classes: Tensor  # [N, G] int64
     weights: Tensor  # [N, G]: 0 for padding, the mixup share or 1 for an object
+    # [N, R, 4 + C]: regions, each a box and then 1 for every class that may be there unlabelled.
+    # Classes from C on are labelled. None if all are, everywhere.
+    unlabelled: Tensor | None = None
 
 
 class Level(NamedTuple):

@@ -45,5 +45,10 @@ class Supervised(Objective):
         self._loss = model.loss
 
     def passes(self, batch: Batch, step: Step) -> Iterator[Pass]:
-        images, *targets = map(paddle.to_tensor, batch)
-        yield Pass(self._loss(step.forward(images), Targets(*targets), step.progress))
+        images, targets = on_device(batch)
+        yield Pass(self._loss(step.forward(images), targets, step.progress))
+
+
+def on_device(batch: Batch) -> tuple[Tensor, Targets]:
+    images, *targets = (paddle.to_tensor(array) for array in batch if array is not None)
+    return images, Targets(*targets)

@@ -100,7 +100,7 @@ class RunFolder:
 
     def show_batch(self, batch: Batch, classes: Sequence[str]) -> None:
         pictures = []
-        for pixels, boxes, class_ids, weights in list(zip(*batch, strict=True))[:16]:
+        for pixels, boxes, class_ids, weights in list(zip(*batch[:4], strict=True))[:16]:
             real = class_ids[weights > 0]
             picture = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
             pictures.append(

@@ -49,4 +49,7 @@ def shrunk(batch: Batch, full: Size, size: Size, fit: Fit = "stretch") -> Batch:
         return batch
     view = Geometry((int(wanted[0]), int(wanted[1])), fit).view(batch.images.shape[1:3])
     images = np.stack([view.pixels(image) for image in batch.images])
+    if batch.unlabelled is not None:
+        regions, flags = np.split(batch.unlabelled, [4], axis=2)
+        batch = batch._replace(unlabelled=np.concatenate([view.to_input(regions), flags], axis=2))
     return batch._replace(images=images, boxes=view.to_input(batch.boxes))

@@ -11,7 +11,8 @@ from ppcommon.arrays import Array, Weights
 from ppcommon.data.loader import Batch
 from ppcommon.graph.passes.channel_groups import Group, Wiring, wiring_of
 from ppcommon.graph.tracer import trace
-from ppcommon.layers.model import Model, Targets
+from ppcommon.layers.model import Model
+from ppcommon.training.objectives import on_device
 
 _ANY_SIZE = (64, 64)  # channels are wired alike at every size
 
@@ -49,8 +50,8 @@ def _importance(
     model.train()
     for batch in batches:
         model.clear_gradients()
-        images, *targets = map(paddle.to_tensor, batch)
-        paddle.add_n(list(model.loss(model(images), Targets(*targets), 1.0).values())).backward()
+        images, targets = on_device(batch)
+        paddle.add_n(list(model.loss(model(images), targets, 1.0).values())).backward()
         changes: dict[Group, Array] = defaultdict(lambda: np.zeros(1))
         for name, weight in model.named_parameters():
             for groups in wiring[name].axes[1:]:

@@ -18,7 +18,7 @@ EVERYTHING = Augment(mixup_until=1, expand=True)
 
 
 def flattened(loader, epoch=1):
-    return [array.tobytes() for batch in loader.epoch(epoch) for array in batch]
+    return [array.tobytes() for batch in loader.epoch(epoch) for array in batch[:4]]
 
 
 def test_batches_depend_on_the_seed_alone(few_shapes):

@@ -7,11 +7,10 @@ import picodet
 import ppyolo
 from ppcommon.data.loader import Batch
 from ppcommon.errors import UserError
-from ppcommon.layers.model import Targets
 from ppcommon.ops.cpu import recomputing
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.training.devices import Devices
-from ppcommon.training.objectives import Supervised
+from ppcommon.training.objectives import Supervised, on_device
 from ppcommon.training.plan import make_plan
 from ppcommon.training.stepper import MAX_SKIPPED, Stepper
 from tests.samples import SMALL
@@ -136,7 +135,7 @@ def test_the_gpus_path_never_reads_a_value_on_the_host(family, name, monkeypatch
         raise AssertionError("a tensor was copied to the host, or shaped by its values")
 
     model = family.build(family.config(name), 2)
-    images, *targets = map(paddle.to_tensor, batch_of())
+    images, targets = on_device(batch_of())
     with monkeypatch.context() as patch, stock_ops():
         for method in (
             "numpy",
@@ -153,5 +152,5 @@ def test_the_gpus_path_never_reads_a_value_on_the_host(family, name, monkeypatch
             patch.setattr(paddle.Tensor, method, refuse)
         for dynamic in ("nonzero", "masked_select", "unique"):
             patch.setattr(paddle._C_ops, dynamic, refuse)
-        total = sum(model.loss(model(images[:, :64, :64]), Targets(*targets), 0.5).values())
+        total = sum(model.loss(model(images[:, :64, :64]), targets, 0.5).values())
     assert np.isfinite(total.item())

@@ -16,9 +16,8 @@ from picodet.nas.supernet.widening import widened
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
 from ppcommon.graph.passes.cost import cost_of
-from ppcommon.layers.model import Targets
 from ppcommon.training.devices import Devices
-from ppcommon.training.objectives import Supervised
+from ppcommon.training.objectives import Supervised, on_device
 from ppcommon.training.plan import make_plan
 from ppcommon.training.stepper import Stepper
 
@@ -84,9 +83,9 @@ def test_an_extracted_child_equals_its_path(supernet, batches, seed):
 def test_a_path_learns_as_its_child_does(layout, batches, either_ops):
     supernet = Supernet(unsettled(layout.build(layout.space.largest)), layout)
     child = extracted(supernet, layout.space.smallest)
-    images, *targets = map(paddle.to_tensor, batches[0])
+    images, targets = on_device(batches[0])
     for model in (child, supernet.model):
-        sum(model.loss(model(images), Targets(*targets), 0).values()).backward()
+        sum(model.loss(model(images), targets, 0).values()).backward()
         paddle.optimizer.SGD(0.01, model.parameters()).step()
     stepped = supernet.weights()
     for name, array in child.arrays().items():
