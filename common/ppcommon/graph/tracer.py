@@ -132,9 +132,11 @@ def _conv(
     return _finish(x.then(op, weights=weight), **ending)
 
 
-def _coord_conv(x: Traced, weight: Tensor, position: Tensor, **ending: Any) -> Traced:
+def _coord_conv(
+    x: Traced, weight: Tensor, position: Tensor, *, end: float = 1.0, **ending: Any
+) -> Traced:
     kernel = np.concatenate([_array(weight), _array(position)], axis=1)
-    placed = x.then(nodes.Concat(0), constant(coordinates(*x.shape[1:3])))
+    placed = x.then(nodes.Concat(0), constant(coordinates(x.shape[1], x.shape[2], end)))
     op = nodes.Conv(kernel, np.zeros(len(kernel), np.float32))
     return _finish(placed.then(op, weights=weight), **ending)
 

@@ -32,16 +32,24 @@ class DeformConvBN(ConvBN):
 
 
 class CoordConvBN(ConvBN):
-    def __init__(self, inputs: int, outputs: int, kernel: int, activation: Activation) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int, activation: Activation, end: float = 1.0
+    ) -> None:
         start = Normal(std=(2 / ((inputs + 2) * kernel**2)) ** 0.5)
         super().__init__(inputs, outputs, kernel, activation, start=start)
         self.position = self.create_parameter(
             [outputs, 2, kernel, kernel], default_initializer=start
         )
+        self.end = end  # of the coordinates, which start at −1
 
     def forward(self, x: Tensor) -> Tensor:
         return coord_conv(
-            x, self.weight, self.position, norm=self.norm.state(), activation=self.activation
+            x,
+            self.weight,
+            self.position,
+            end=self.end,
+            norm=self.norm.state(),
+            activation=self.activation,
         )
 
 

@@ -21,12 +21,13 @@ def coord_conv(
     weight: Tensor,
     position: Tensor,
     *,
+    end: float = 1.0,
     norm: Norm | None = None,
     activation: Activation = LINEAR,
 ) -> Tensor:
     """A stride-1 convolution of x ‖ coordinates, whose kernel is `weight` ‖ `position` [out, 2, k, k]."""
     _, height, width, _ = x.shape
-    patches = paddle.to_tensor(coordinate_patches(height, width, weight.shape[2]))
+    patches = paddle.to_tensor(coordinate_patches(height, width, weight.shape[2], end))
     term = paddle.matmul(patches, position.flatten(1), transpose_y=True)
     y = conv(x, weight) + term.reshape([1, height, width, -1])
     return activate(y, activation) if norm is None else batch_norm(y, norm, activation)

@@ -55,13 +55,15 @@ def test_fused_deformable_convolution(seed, shape, outputs, stride):
     assert_fused_equals_stock(lambda *tensors: deform_conv(*tensors, stride=stride), inputs, seed)
 
 
-@given(seeds, shapes, channels, st.sampled_from([1, 3]))
-def test_coord_conv_equals_concatenating_the_coordinates(seed, shape, outputs, kernel):
+@given(seeds, shapes, channels, st.sampled_from([1, 3]), st.sampled_from([1, -0.5]))
+def test_coord_conv_equals_concatenating_the_coordinates(seed, shape, outputs, kernel, end):
+    def ours(*tensors):
+        return coord_conv(*tensors, end=end)
+
     def obvious(x, weight, position):
         ys, xs = np.mgrid[: shape[1], : shape[2]]
-        grid = np.stack(
-            [2 * xs / max(shape[2] - 1, 1) - 1, 2 * ys / max(shape[1] - 1, 1) - 1], axis=2
-        )
+        shares = np.stack([xs / max(shape[2] - 1, 1), ys / max(shape[1] - 1, 1)], axis=2)
+        grid = (end + 1) * shares - 1
         grid = paddle.to_tensor(np.tile(grid, (shape[0], 1, 1, 1)).astype("float32"))
         return maps.conv(
             paddle.concat([x, grid], axis=3), paddle.concat([weight, position], axis=1)
@@ -70,10 +72,10 @@ def test_coord_conv_equals_concatenating_the_coordinates(seed, shape, outputs, k
     inputs = [shape, (outputs, shape[3], kernel, kernel), (outputs, 2, kernel, kernel)]
     with stock_ops():
         assert_all_close(
-            value_and_gradients(coord_conv, inputs, seed),
+            value_and_gradients(ours, inputs, seed),
             value_and_gradients(obvious, inputs, seed),
         )
-    assert_fused_equals_stock(coord_conv, inputs, seed)
+    assert_fused_equals_stock(ours, inputs, seed)
 
 
 def test_drop_block_drops_a_tenth_in_squares_and_keeps_the_mean(either_ops):

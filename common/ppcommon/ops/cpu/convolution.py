@@ -56,11 +56,12 @@ def coord_conv(
     weight: Tensor,
     position: Tensor,
     *,
+    end: float = 1.0,
     norm: Norm | None = None,
     activation: Activation = LINEAR,
 ) -> Tensor:
     kernels = _kernels_for(x.shape[3], weight.shape)
-    patches = coordinate_patches(x.shape[1], x.shape[2], weight.shape[2])
+    patches = coordinate_patches(x.shape[1], x.shape[2], weight.shape[2], end)
 
     def run(x: Array, weight: Array, position: Array, *affine: Array) -> tuple[Array, Pullback]:
         z = kernels.forward(x, weight, 1)
