@@ -18,6 +18,7 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.errors import CannotWrite, UserError, require, suggestion
 from ppcommon.files import atomic_in_cache, cache_folder
+from ppcommon.lfs import refuse_lfs_pointer
 from ppcommon.progress import log
 from ppcommon.runtime.backends import Session
 from ppcommon.runtime.decoding import decode
@@ -118,6 +119,8 @@ def manifest_path(path: Path) -> Path:
 def read_manifest(path: Path) -> Manifest:
     """The manifest, once it is sure to belong to these files: native runtimes crash on others."""
     beside = manifest_path(path)
+    refuse_lfs_pointer(path)
+    refuse_lfs_pointer(beside)
     if beside.is_file():
         manifest = parse_manifest(read_text(beside, 2**26), beside)
     elif path.suffix == FORMATS["onnx"].suffix:
@@ -137,6 +140,7 @@ def read_manifest(path: Path) -> Manifest:
         )
     for suffixes, expected in manifest.files.items():
         file = path.with_name(path.stem + suffixes)
+        refuse_lfs_pointer(file)
         if not file.is_file() or File.of(file) != expected:
             raise UserError(
                 f"{file} is missing, or is not the {manifest.precision} file for {manifest.target} that "

@@ -14,6 +14,7 @@ from ppcommon.config import Config, Positive
 from ppcommon.errors import UserError
 from ppcommon.family import Family
 from ppcommon.files import atomic
+from ppcommon.lfs import refuse_lfs_pointer
 from ppcommon.runtime.card import Card
 from ppcommon.versions import Tree, exactly
 from ppcommon.weights.migrations import CHECKPOINTS
@@ -60,6 +61,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 def read_checkpoint(path: Path, family: Family, *, with_trainer: bool = False) -> Checkpoint:
     if not path.is_file():
         raise UserError(f"{path}: no such file.")
+    refuse_lfs_pointer(path)
     try:
         with safetensors.safe_open(path, "numpy") as file:
             card, config, state, grids = _described(file.metadata() or {}, path, family)

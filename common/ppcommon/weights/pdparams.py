@@ -10,6 +10,7 @@ import numpy as np
 
 from ppcommon.arrays import Weights
 from ppcommon.errors import UserError
+from ppcommon.lfs import refuse_lfs_pointer
 
 MAX_BYTES = 4 * 2**30
 _NAME_TABLE = "StructuredToParameterName@@"
@@ -47,6 +48,7 @@ def read_arrays(path: Path, shown_as: object = None) -> Weights:
     """The named arrays of a `.pdparams` file, or of a `.npz` with the same names."""
     if not path.is_file():
         raise UserError(f"{path}: no such file.")
+    refuse_lfs_pointer(path, shown_as)
     try:
         weights = _read_npz(path) if path.suffix == ".npz" else _read_pickle(path)
     except Exception as error:  # a damaged pickle can raise anything
