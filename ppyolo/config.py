@@ -13,15 +13,20 @@ Anchor = tuple[Positive, Positive]
 
 @dataclass(frozen=True)
 class Backbone:
-    kind: Literal["resnet50-vd", "resnet18-vd", "darknet53", "mobilenet-v3"] = "resnet50-vd"
+    kind: Literal[
+        "resnet50-vd", "resnet18-vd", "darknet53", "mobilenet-v3", "mobilenet-v3-small"
+    ] = "resnet50-vd"
     deformable: bool = True  # ResNet50's last stage
+    scale: Annotated[float, Meta(gt=0, le=4)] = 0.5  # MobileNetV3's widths
 
 
 @dataclass(frozen=True)
 class Neck:
     kind: Literal["full", "short", "depthwise"] = "full"
-    coord_conv: bool = True  # the full neck only
-    spp: bool = True  # the full and depthwise necks
+    coord_conv: bool = True  # the full and short necks
+    # Coordinates run from −1 to this. PaddleDetection's have ended at −0.5 since its release 2.2.
+    coord_end: Annotated[float, Meta(gt=-1, le=1)] = 1.0
+    spp: bool = True
     drop_block: bool = True
 
 

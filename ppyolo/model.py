@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from paddle import Tensor, nn
 
-from ppcommon.layers.mobilenet_v3 import MobileNetV3
+from ppcommon.layers.mobilenet_v3 import SMALL, MobileNetV3
 from ppcommon.layers.model import OUTPUTS, Model, Outputs, Targets
 from ppcommon.ops.anchor_decoding import decode_anchors
 from ppcommon.runtime.decoding import Anchors
@@ -20,8 +20,13 @@ _BACKBONES: dict[str, Callable[[Backbone], nn.Layer]] = {
     "resnet50-vd": lambda config: ResNetVd((3, 4, 6, 3), True, config.deformable),
     "resnet18-vd": lambda _: ResNetVd((2, 2, 2, 2), False),
     "darknet53": lambda _: Darknet53(),
-    "mobilenet-v3": lambda _: MobileNetV3(0.5),
+    "mobilenet-v3": lambda config: MobileNetV3(config.scale),
+    "mobilenet-v3-small": lambda config: MobileNetV3(config.scale, SMALL),
 }
+
+
+def build_backbone(config: Backbone) -> nn.Layer:
+    return _BACKBONES[config.kind](config)
 
 
 class Yolo(Model):
@@ -31,7 +36,7 @@ class Yolo(Model):
         super().__init__()
         self.config = config
         self.classes, self.strides = classes, config.strides
-        self.backbone = _BACKBONES[config.backbone.kind](config.backbone)
+        self.backbone = build_backbone(config.backbone)
         used = slice(-len(self.strides), None)
         self.neck = TopDown(self.backbone.channels[used], self.backbone.strides[used], config.neck)
         self.head = YoloHead(self.neck.channels, classes, config.head)

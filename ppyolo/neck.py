@@ -1,6 +1,7 @@
 """The top-down neck. Each level has a body, whose output also feeds the next level, and a tip."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from paddle import Tensor, nn
@@ -33,8 +34,18 @@ class Level(NamedTuple):
     handed_on: int  # the width that the next level gets
 
 
+def _placed(config: Neck) -> Callable[..., ConvBN]:
+    return partial(CoordConvBN, end=config.coord_end) if config.coord_conv else ConvBN
+
+
+def _opening(level: int, inputs: int, config: Neck) -> list[tuple[str, nn.Layer]]:
+    """What the lighter necks do before their first convolution."""
+    pool = [("spp", PyramidPool(inputs))] if config.spp and level == 0 else []
+    return [*pool, *[("drop", DropBlock())] * config.drop_block]
+
+
 def _full(level: int, inputs: int, config: Neck) -> Level:
-    width, placed = 512 >> level, CoordConvBN if config.coord_conv else ConvBN
+    width, placed = 512 >> level, _placed(config)
     body = [
         ("conv0", placed(inputs, width, 1, LEAKY)),
         ("conv1", ConvBN(width, 2 * width, 3, LEAKY)),
@@ -50,20 +61,15 @@ def _full(level: int, inputs: int, config: Neck) -> Level:
 
 
 def _short(level: int, inputs: int, config: Neck) -> Level:
-    width = 256 >> level
-    body = [("drop", DropBlock())] * config.drop_block + [
-        ("route", ConvBN(inputs, width, 1, LEAKY))
-    ]
-    return Level(body, ConvBN(width, 2 * width, 3, LEAKY), width, width)
+    width, placed = 256 >> level, _placed(config)
+    body = [*_opening(level, inputs, config), ("route", placed(inputs, width, 1, LEAKY))]
+    return Level(body, placed(width, 2 * width, 3, LEAKY), width, width)
 
 
 def _depthwise(level: int, inputs: int, config: Neck) -> Level:
     width = 160 - 32 * level
-    body: list[tuple[str, nn.Layer]] = (
-        [("spp", PyramidPool(inputs))] if config.spp and level == 0 else []
-    )
-    body += [("drop", DropBlock())] * config.drop_block
-    body += [
+    body = [
+        *_opening(level, inputs, config),
         ("conv0", ConvBN(inputs, width, 1, LEAKY)),
         ("conv1", ConvBN(width, None, 5, LEAKY)),
         ("conv2", ConvBN(width, width, 1, LEAKY)),

@@ -102,6 +102,15 @@ def test_ppyolos_config_is_migrated(tmp_path):
     checkpoint = read_checkpoint(tmp_path / "m.safetensors", ppyolo.FAMILY)
     assert checkpoint.config.head.anchors[-1] == (264, 266)
     assert checkpoint.card.geometry == Geometry((320, 320), "stretch", "bicubic")
+    assert (checkpoint.config.backbone.scale, checkpoint.config.neck.coord_end) == (0.5, 1)
+
+    config = json.loads(metadata["config"])
+    config["neck"] |= {"kind": "short", "coord_conv": True, "spp": True}
+    save_file(
+        {"a": np.zeros(1)}, tmp_path / "m.safetensors", metadata | {"config": json.dumps(config)}
+    )
+    neck = read_checkpoint(tmp_path / "m.safetensors", ppyolo.FAMILY).config.neck
+    assert not neck.coord_conv and not neck.spp  # which that neck did not have
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -72,3 +72,7 @@ def test_timms_mobilenet_recognises_a_bear(shared):
     )
     x = hswish(rest["conv_head.weight"][:, :, 0, 0] @ x.mean(axis=(0, 1)) + rest["conv_head.bias"])
     assert (rest["classifier.weight"] @ x + rest["classifier.bias"]).argmax() == BROWN_BEAR
+
+
+def test_lcnet_at_640_has_upstreams_wider_neck_and_head():
+    assert parameter_count(FAMILY.build(FAMILY.config("picodet-lcnet-640"), 80)) == 3_499_600

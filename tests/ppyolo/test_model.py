@@ -35,6 +35,12 @@ def test_network_matches_upstream(name, file, parameters, in_backbone, either_op
     )
 
 
+@pytest.mark.parametrize(("size", "parameters"), [("large", 4_759_524), ("small", 2_719_628)])
+def test_the_mobilenets_have_upstreams_parameters(size, parameters):
+    config = FAMILY.config(f"ppyolo-mobilenetv3-{size}-320")
+    assert parameter_count(FAMILY.build(config, 80)) == parameters
+
+
 @pytest.mark.parametrize(("row", "millions"), TABLE_1.items())
 def test_table_1_counts_in_the_papers_way(row, millions):
     """Its million is 2²⁰, and it counts BatchNorm's running statistics."""

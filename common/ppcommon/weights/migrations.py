@@ -25,6 +25,11 @@ def _to_2(parts: Tree) -> Tree:
         config[name] = config[name] | {"backbone_rate": 1.0, "augment": augment}
     if card["family"] == "picodet":
         config["head"] = config["head"] | {"strides": []}
+    else:
+        config["backbone"] = config["backbone"] | {"scale": 0.5}
+        # The short neck passed over these two switches.
+        unused = {"coord_conv": False, "spp": False} if config["neck"]["kind"] == "short" else {}
+        config["neck"] = config["neck"] | unused | {"coord_end": 1.0}
     if trainer := parts["trainer"]:
         trainer = trainer | {
             "settings": trainer["settings"] | {"backgrounds": None, "tile": None},
