@@ -1,20 +1,24 @@
 """An evaluation as one self-contained HTML page."""
 
 import base64
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
 import cv2
 import jinja2
 import numpy as np
 
+from ppcommon.evaluation.marks import LINE, marks_of, with_captions
 from ppcommon.evaluation.scoring import Evaluation, numbered
 from ppcommon.files import atomic
 from ppcommon.progress import log
-from ppcommon.runtime.media.drawing import class_colour, draw_boxes, fit
+from ppcommon.runtime.media.drawing import class_colour, fit
 from ppcommon.runtime.media.pictures import read_picture
 
 _MATRIX_CLASSES = 20  # beyond this, the commonest confusions are listed instead
-_SIDE = 440
+_LARGEST = (860, 920)  # a picture's height and width on the page
+_NARROWEST = 320  # which has room for any caption
 
 
 def write_report(evaluation: Evaluation, path: Path) -> None:
@@ -34,9 +38,7 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
         },
         matrix=[*names, None] if len(names) <= _MATRIX_CLASSES else None,
         cells=cells,
-        worst=[
-            (picture, _side_by_side(evaluation, picture["index"])) for picture in figures["worst"]
-        ],
+        worst=[(picture, _marked(evaluation, picture["index"])) for picture in figures["worst"]],
     )
     for picture in figures["worst"]:
         if picture["source"] == numbered(picture["index"]):
@@ -45,24 +47,22 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
         scratch.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _side_by_side(evaluation: Evaluation, index: int) -> str:
-    """The labels on the left and the detections on the right, as a base64 JPEG."""
-    sample, rows, names = (
-        evaluation.split.samples[index],
-        evaluation.found[index],
-        evaluation.split.classes,
-    )
-    picture = fit(read_picture(sample.path, (_SIDE, _SIDE))[0], _SIDE)
-    scale = _SIDE / max(sample.size)
-    rows, truth = rows[rows[:, 4] > evaluation.threshold], sample.objects["class_id"]
-    labelled = draw_boxes(
-        picture.copy(), sample.objects["box"] * scale, truth, [names[i] for i in truth]
-    )
-    captions = [f"{names[int(label)]} {score:.2f}" for score, label in rows[:, 4:]]
-    detected = draw_boxes(picture, rows[:, :4] * scale, rows[:, 5].astype(int), captions)
-    gap = np.full((len(picture), 6, 3), 255, np.uint8)
-    return base64.b64encode(
-        cv2.imencode(".jpg", np.hstack([labelled, gap, detected]), [cv2.IMWRITE_JPEG_QUALITY, 85])[
-            1
-        ]
-    ).decode()
+def _marked(evaluation: Evaluation, index: int) -> dict[str, Any]:
+    """A picture as a base64 JPEG, and the marks that the page draws over it."""
+    sample = evaluation.split.samples[index]
+    side = round(max(sample.size) * min(np.divide(_LARGEST, sample.size)))
+    picture = fit(read_picture(sample.path, _LARGEST)[0], side)
+    height, width = picture.shape[:2]
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+    marks = marks_of(evaluation, index, side / max(sample.size))
+    room = max(height, LINE), max(width, _NARROWEST)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for mark in marks:
+        counts[mark.kind][mark.name] += 1
+    return {
+        "jpeg": base64.b64encode(jpeg).decode(),
+        "size": (height, width),
+        "room": room,
+        "marks": with_captions(marks, *room),
+        "counts": counts,
+    }
