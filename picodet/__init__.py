@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ppcommon.evaluation.scoring import Evaluation
     from ppcommon.inference.benching import Timing
     from ppcommon.runtime.detections import Detections
+    from ppcommon.runtime.prelabels.labelling import PreLabels
 
     __version__: str
 else:
@@ -36,6 +37,7 @@ __all__ = [
     "Detector",
     "Epoch",
     "Evaluation",
+    "PreLabels",
     "Run",
     "Timing",
     "UserError",

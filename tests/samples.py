@@ -3,6 +3,7 @@
 import json
 import os
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -30,6 +31,14 @@ def save_picture(path, size=(80, 100), **options):
         0, 256, (*size, 3), np.uint8
     )
     Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def save_frames(path, frames, codec="mp4v"):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 10, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
     return path
 
 

@@ -4,9 +4,15 @@ import difflib
 import importlib.util
 from collections.abc import Iterable
 
+from ppcommon.urls import without_secrets
+
 
 class UserError(Exception):
     """A mistake in the input. The commands print its message and exit with status 2."""
+
+    def __init__(self, message: object = "") -> None:
+        # Any message may quote an argument, and any argument may be a misplaced URL.
+        super().__init__(without_secrets(str(message)))
 
 
 class CannotWrite(UserError, OSError):

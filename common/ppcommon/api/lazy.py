@@ -7,6 +7,7 @@ _HOMES = {
     "Detections": "ppcommon.runtime.detections",
     "Detector": "ppcommon.api.detector",
     "Evaluation": "ppcommon.evaluation.scoring",
+    "PreLabels": "ppcommon.runtime.prelabels.labelling",
     "Timing": "ppcommon.inference.benching",
 }
 

@@ -9,6 +9,7 @@ from ppcommon.api.calls import Calls
 from ppcommon.cli.parser import Command, build_parser
 from ppcommon.errors import UserError
 from ppcommon.text import printable
+from ppcommon.urls import without_secrets
 
 
 def run(calls: Calls, commands: Sequence[Command], arguments: Sequence[str] | None = None) -> int:
@@ -23,7 +24,7 @@ def run(calls: Calls, commands: Sequence[Command], arguments: Sequence[str] | No
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        print(f"{parser.prog}: error: {printable(str(error))}", file=sys.stderr)
+        print(f"{parser.prog}: error: {printable(without_secrets(str(error)))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(f"{parser.prog}: interrupted.", file=sys.stderr)

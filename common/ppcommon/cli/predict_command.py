@@ -1,7 +1,5 @@
 """`predict`."""
 
-from collections import Counter
-
 from ppcommon.api.calls import Calls
 from ppcommon.api.signatures import LoadCall
 from ppcommon.errors import UserError
@@ -11,28 +9,25 @@ from ppcommon.options import Given
 from ppcommon.progress import log
 from ppcommon.runtime.detections import Detections
 from ppcommon.text import printable
+from ppcommon.urls import is_url, shown
 
 
 def run(
     calls: Calls, source: Given[LoadCall], given: Given[PredictOptions], files: Given[PredictFiles]
 ) -> int:
     detector, failures = calls.load(**source.named), []
+    last = files.options.sources[-1]
+    last = shown(last) if is_url(last) else last
 
     def show(found: Detections) -> None:
         note = " (the cap; --max-detections raises it)" if is_at_cap(detector, found) else ""
-        print(_summary(found) + note)
+        print(found.summary() + note, flush=found.time is not None)
+        if found.time is not None and found.frame == 0 and found.source != last:
+            log.warning("%s is live, so the sources after it wait until it is lost.", found.source)
 
     def report(error: UserError) -> None:
         failures.append(error)
         log.error("%s: error: %s", calls.family.name, printable(str(error)))
 
-    predict_to_files(detector, source.options.model, given.options, files.options, show, report)
+    predict_to_files(detector, given.options, files.options, show, report, [source.options.model])
     return 2 if failures else 0
-
-
-def _summary(found: Detections) -> str:
-    counts = ", ".join(
-        f"{count} {name}" for name, count in Counter(found.labels.tolist()).most_common()
-    )
-    frame = "" if found.frame is None else f" frame {found.frame}"
-    return f"{printable(found.source)}{frame}: {counts or 'nothing'}"

@@ -10,7 +10,11 @@ from ppcommon.config import Count
 from ppcommon.errors import UserError
 from ppcommon.options import Option, PathOption
 from ppcommon.shared_options import Device, Images, OnData, OtherSize, Runtime, Threads
+from ppcommon.urls import is_url
 
+RECONNECT = 120  # seconds, in which a camera can restart
+
+LabelFormat = Literal["yolo", "coco", "voc"]
 MaxDetections = Annotated[Count | None, Option("for each picture; default: the model's", "N")]
 OtherTile = Annotated[
     Annotated[int, Meta(ge=0)] | None,
@@ -36,10 +40,16 @@ class PredictOptions:
     )
     agnostic: Annotated[bool, Option("one label for each object: NMS across classes")] = False
     tile: OtherTile = None
+    reconnect: Annotated[
+        float | None,
+        Option(f"wait so long for a stream that was cut, or inf; default: {RECONNECT}", "SECONDS"),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise UserError(f"A threshold is from 0 to 1, not {self.threshold}.")
+        if self.reconnect is not None and not self.reconnect >= 0:
+            raise UserError(f"reconnect is 0 seconds or more, not {self.reconnect}.")
 
 
 @dataclass(frozen=True)
@@ -49,7 +59,7 @@ class PredictFiles:
     sources: Annotated[
         Sequence[str],
         Option(
-            "a picture, video, folder, glob, or a camera's number",
+            "a picture, video, folder, glob, rtsp:// or http:// URL, or a camera's number",
             "SOURCE",
             positional=True,
             many=True,
@@ -57,12 +67,22 @@ class PredictFiles:
     ]
     json: Annotated[PathOption | None, Option("write the detections", "FILE")] = None
     labels: Annotated[
-        Literal["yolo", "coco"] | None, Option("write labels to --out instead of drawn pictures")
+        LabelFormat | None, Option("write a data set to correct, instead of drawn pictures")
+    ] = None
+    every: Annotated[
+        Count | None,
+        Option("with --labels, save one frame in N; default: those that show something new", "N"),
     ] = None
     out: Annotated[
         PathOption | None,
-        Option("for drawn pictures; default: a new folder in runs/, unless --json is given", "DIR"),
+        Option("for the pictures; default: a new folder in runs/, unless --json is given", "DIR"),
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.every and not self.labels:
+            raise UserError("--every chooses the frames that --labels saves, and needs it.")
+        if any(is_url(str(path)) for path in (self.json, self.out)):
+            raise UserError("--json and --out take a path, not a URL.")
 
 
 @dataclass(frozen=True)

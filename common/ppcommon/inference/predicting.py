@@ -2,7 +2,7 @@
 
 from ppcommon.errors import UserError, suggestion
 from ppcommon.inference.loading import Loaded
-from ppcommon.inference.options import PredictOptions
+from ppcommon.inference.options import RECONNECT, PredictOptions
 from ppcommon.runtime.pipeline import Selection
 from ppcommon.runtime.streaming import Stream
 
@@ -18,4 +18,5 @@ def stream_for(loaded: Loaded, options: PredictOptions, *, keep_pictures: bool) 
     class_ids = None if names is None else tuple(map(card.classes.index, names))
     workers = min(loaded.threads, _MOST_READERS) if loaded.threads > 1 else 0
     wanted = Selection(threshold, class_ids, options.agnostic)
-    return Stream(loaded.pipeline, wanted, card.tile, workers, keep_pictures)
+    reconnect = RECONNECT if options.reconnect is None else options.reconnect
+    return Stream(loaded.pipeline, wanted, card.tile, workers, keep_pictures, reconnect)

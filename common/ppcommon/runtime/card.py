@@ -28,6 +28,13 @@ class Card:
     caps_follow_data: bool = False  # nobody chose the caps in `nms`, so crowds may raise them
     origin: Origin = Origin()  # files store it apart from the rest
 
+    def __repr__(self) -> str:
+        height, width = self.size
+        return (
+            f"Card({self.model}, {len(self.classes)} classes, size={height}x{width}, "
+            f"fit={self.fit}, tile={self.tile}, threshold={self.threshold:g}, {self.nms})"
+        )
+
     @classmethod
     def of(cls, family: str, model: str, classes: Sequence[str], config: Config) -> "Card":
         nms, usual = config.nms, Nms()

@@ -1,7 +1,8 @@
 """Detections for any number of pictures and videos, one at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,12 +14,27 @@ from ppcommon.files import PathLike
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.geometry import View
 from ppcommon.runtime.media.pictures import as_picture, read_picture
-from ppcommon.runtime.media.video import Video, is_video
+from ppcommon.runtime.media.sources import expand
+from ppcommon.runtime.media.streams import frames_at
+from ppcommon.runtime.media.video import is_video, video_frames
 from ppcommon.runtime.pipeline import Pipeline, Selection
 from ppcommon.runtime.tiling import detect_tiled
 from ppcommon.threads import map_ahead
+from ppcommon.urls import is_url, shown
 
 Source = PathLike | Array | Image.Image
+
+
+def expand_lazily(sources: Iterable[Source | int]) -> Iterator[Source | UserError]:
+    """`expand`, for one source at a time. Pictures pass through, and a number is a camera's."""
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            try:
+                yield from expand([source])
+            except UserError as error:
+                yield error
+        else:
+            yield str(source) if isinstance(source, int) else source
 
 
 class _Prepared(NamedTuple):
@@ -35,13 +51,19 @@ class Stream:
     tile: int | None = None
     workers: int = 0  # threads that read ahead
     keep_pictures: bool = False  # of files; otherwise they are read again to be drawn
+    reconnect: float = 0  # seconds for which a live stream that was cut is tried again
 
     def one(self, source: Source) -> Detections:
+        if isinstance(source, str) and is_url(source):
+            with closing(self._frames(source)) as results:
+                if (found := next(results)).frame is None:
+                    return found
+            raise UserError(f"{found.source} is a video. `stream` takes those.")
         return self._detect(self._prepare(source))
 
     def many(
-        self, sources: Iterable[Source], on_error: Callable[[UserError], None] | None
-    ) -> Iterator[Detections]:
+        self, sources: Iterable[Source | UserError], on_error: Callable[[UserError], None] | None
+    ) -> Generator[Detections, None, None]:
         """Without `on_error`, the first unreadable source raises."""
         for item in map_ahead(self._try_to_prepare, sources, self.workers, 2 * self.workers):
             try:
@@ -56,14 +78,21 @@ class Stream:
                     raise
                 on_error(error)
 
-    def _frames(self, source: str) -> Iterator[Detections]:
-        video = Video(source)
-        for number, frame in enumerate(video.frames()):
-            yield replace(self.one(frame), source=source, frame=number, frame_rate=video.rate)
+    def _frames(self, source: str) -> Generator[Detections, None, None]:
+        name = shown(source) if is_url(source) else source
+        frames = frames_at(source, self.reconnect) if is_url(source) else video_frames(source, name)
+        with closing(frames):
+            for picture, number, rate, time in frames:
+                found = self.one(picture)
+                yield replace(found, source=name, frame=number, frame_rate=rate, time=time)
 
-    def _try_to_prepare(self, source: Source) -> _Prepared | UserError | str:
-        if isinstance(source, str | os.PathLike) and is_video(os.fspath(source)):
-            return os.fspath(source)
+    def _try_to_prepare(self, source: Source | UserError) -> _Prepared | UserError | str:
+        if isinstance(source, UserError):
+            return source
+        if isinstance(source, str | os.PathLike):
+            name = os.fspath(source)
+            if is_url(name) or is_video(name):
+                return name
         try:
             return self._prepare(source)
         except UserError as error:

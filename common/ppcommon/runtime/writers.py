@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import unquote
 
 from ppcommon.arrays import Array
 from ppcommon.files import PathLike, atomic, may_write
@@ -13,10 +15,22 @@ from ppcommon.runtime.media.pictures import write_picture
 from ppcommon.runtime.media.sources import report_files
 from ppcommon.runtime.media.video import is_camera, video_file
 from ppcommon.threads import in_background
+from ppcommon.urls import is_url, shown
 
 Writer = Callable[[Detections], None]
 
 _MOST_DRAWN_AT_ONCE = 4  # each holds a whole picture
+_LONGEST_URL_NAME = 60
+
+
+def _is_file(source: str) -> bool:
+    return not is_camera(source) and not is_url(source)
+
+
+def _name_for(url: str) -> Path:
+    """The end of its host and path, as one file's name."""
+    words = re.findall(r"\w+", unquote(shown(url).partition("://")[2]))
+    return Path(f"{'-'.join(words)[-_LONGEST_URL_NAME:].lstrip('-') or 'stream'}.jpg")
 
 
 class OutputFolder:
@@ -27,7 +41,7 @@ class OutputFolder:
     ) -> None:
         self.path, self.sources, self.reserved = path, sources, reserved
         self.passed: list[str] = []  # files that `claim` left alone
-        files = [Path(source).absolute() for source in sources if not is_camera(source)]
+        files = [Path(source).absolute() for source in sources if _is_file(source)]
         self._root = Path(
             os.path.commonpath([os.path.normpath(file.parent) for file in files] or ["."])
         )
@@ -36,6 +50,8 @@ class OutputFolder:
     def relative(self, source: str) -> Path:
         if is_camera(source):
             return Path(f"camera-{source}")
+        if is_url(source):
+            return _name_for(source)
         return Path(os.path.normpath(Path(source).absolute())).relative_to(self._root)
 
     def claim(self, name: Path) -> Path:

@@ -57,7 +57,7 @@ def test_a_call_has_a_signature_and_names_the_nearest_keyword(
 @pytest.mark.parametrize("name", ["predict", "stream"])
 def test_the_written_out_signatures_follow_their_declaration(name, stored):
     written = dict(inspect.signature(getattr(stored, name)).parameters)
-    for own in ("source", "sources", "on_error"):
+    for own in ("source", "sources", "on_error", "labels", "every", "out"):
         written.pop(own, None)
     assert [(p.name, p.annotation, p.default) for p in written.values()] == [
         (key, each.parameter.annotation, each.parameter.default)
@@ -91,6 +91,8 @@ found: picodet.Detections = detector.predict("a.jpg", 0.3, classes=["a"], agnost
 several: list[picodet.Detections] = detector.predict(["a"], classes="a", agnostic=True, tile=64)
 scores: picodet.Evaluation = detector.evaluate("d", "val", judge="pycocotools")
 path: Path = detector.export("onnx", "out", "d", precision="int8")
+written: picodet.PreLabels = detector.predict("d", labels="voc", out="o")
+for found in detector.stream(name for name in "ab"): found.boxes
 picodet.search("d", "8ms", space="paper", epochs=2).best.exists()
 picodet.train("d", epoch=3)  # wrong
 picodet.train("d", epochs="3")  # wrong

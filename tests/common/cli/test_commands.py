@@ -6,11 +6,9 @@ import sys
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
 
-from ppcommon.data.reading import read_dataset
-from tests.samples import QUICK_WORDS, objects_in, save_picture, save_text, voc_text
+from tests.samples import QUICK_WORDS, save_picture, save_text, voc_text
 
 
 def read(name):
@@ -97,24 +95,6 @@ def test_a_video_gives_a_drawn_video_and_numbered_frames(command, onnx_export, p
     assert [row["frame"] for row in read("found.json")] == [0, 1, 2, 3]
     drawn = cv2.VideoCapture("out/clip.mp4")
     assert (drawn.get(cv2.CAP_PROP_FRAME_COUNT), drawn.get(cv2.CAP_PROP_FPS)) == (4, 7)
-
-
-@pytest.mark.parametrize("kind", ["yolo", "coco"])
-def test_written_labels_are_read_back(command, kind, onnx_export, exported, picture):
-    assert command("predict", onnx_export, picture, "--labels", kind, "--out=out")[0] == 0
-    [objects] = objects_in(
-        read_dataset(
-            "out",
-            picture.parent
-            if kind == "coco"
-            else shutil.copytree(
-                picture.parent, "one", ignore=lambda _, names: set(names) - {picture.name}
-            ),
-        ).split()
-    )
-    expected = exported.predict(picture)
-    assert [name for name, _ in objects] == expected.labels.tolist()
-    np.testing.assert_allclose([box for _, box in objects], expected.boxes, atol=0.05)
 
 
 def test_check_bench_and_models(command, shapes, onnx_export):

@@ -15,7 +15,7 @@ from ppcommon.data.reading import read_dataset
 from ppcommon.inference import eval_job
 from ppcommon.ledger import LEDGER
 from ppcommon.runtime.pipeline import Pipeline
-from tests.samples import QUICK, QUICK_WORDS, objects_in, save_text
+from tests.samples import QUICK, QUICK_WORDS, objects_in, save_frames, save_text
 
 STORED = Path(__file__).parents[2] / "stored"
 MODEL = [STORED / "version-1.onnx", "--threads=1", "--runtime=onnxruntime"]
@@ -39,10 +39,9 @@ def pictures(*names):
 
 
 def save_video(name, frames, codec="mp4v"):
-    writer = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*codec), 10, (96, 64))
-    for frame in np.random.default_rng(0).integers(0, 256, (frames, 64, 96, 3), np.uint8):
-        writer.write(frame)
-    writer.release()
+    save_frames(
+        name, np.random.default_rng(0).integers(0, 256, (frames, 64, 96, 3), np.uint8), codec
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,7 +99,8 @@ def test_a_corrected_prelabel_stays_the_one_that_training_reads(command):
     status, _, errors = command(*words, "--threshold=0.03")
     after = visible()
     assert status == 0 and "Kept data/labels/classes.txt, data/labels/a.txt" in errors
-    assert [name for name in after if after[name] != before[name]] == ["data/labels/c.txt"]
+    changed = {name for name in after if after[name] != before[name]}
+    assert changed == {"data/labels/c.txt", "data/least-sure.csv"}
     a, b, _, d = objects_in(read_dataset("data").split())
     assert ([name for name, _ in a], b, d) == (["star"], [], [])
     assert "YOLO labels of your own" in command(*words, "--labels=coco")[2]
@@ -110,9 +110,9 @@ def test_a_corrected_prelabel_stays_the_one_that_training_reads(command):
 
 
 def test_two_pictures_never_share_a_label(command):
-    pictures("in/a.jpg", "in/a.png")
-    status, _, errors = command("predict", *MODEL, "in", "--labels=yolo", "--out=out")
-    assert status == 2 and "would share" in errors and not Path("out").exists()
+    pictures("in/images/a.jpg", "in/images/a.png")
+    status, _, errors = command("predict", *MODEL, "in", "--labels=yolo", "--out=in")
+    assert status == 2 and "would share" in errors and len(visible()) == 2
 
 
 @pytest.mark.parametrize("out", ["out", "in"])

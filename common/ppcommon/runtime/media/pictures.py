@@ -57,6 +57,10 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
+class NoPicture(UserError):
+    """A file of no known kind of picture."""
+
+
 class Header(NamedTuple):
     size: Size  # once upright
     orientation: int  # EXIF's: 1 is upright as stored
@@ -116,7 +120,7 @@ def _header_unknown_to_pillow(file: BinaryIO, path: PathLike) -> Header:
     name = UNREAD_FORMATS.get(Path(path).suffix.lower())
     if name := "HEIC" if start[4:].startswith(_HEIC_BRANDS) else name:
         raise UserError(f"{path}: {name} pictures are not read. Convert it to JPEG or PNG.")
-    raise UserError(f"{path}: not a JPEG, PNG, BMP, WebP, TIFF or AVIF picture.")
+    raise NoPicture(f"{path}: not a JPEG, PNG, BMP, WebP, TIFF or AVIF picture.")
 
 
 def _is_deep(image: ImageFile.ImageFile) -> bool:

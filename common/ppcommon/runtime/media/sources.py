@@ -11,20 +11,24 @@ from ppcommon.files import PathLike
 from ppcommon.progress import log
 from ppcommon.runtime.media import pictures, video, walking
 from ppcommon.text import printable
+from ppcommon.urls import is_url
 
 _MEDIA = pictures.SUFFIXES | video.SUFFIXES
 _EXAMPLES = 3
 
 
 def expand(sources: Iterable[PathLike]) -> list[str]:
-    """Files, folders and globs → pictures and videos. A camera's number passes through."""
+    """Files, folders and globs → pictures and videos. Cameras and URLs pass through."""
     found: list[str] = []
     for source in (os.fspath(each) for each in sources):
-        if Path(source).is_dir() or (glob.has_magic(source) and not Path(source).exists()):
-            found += _media_in(source)
-        else:
-            found.append(source)
+        found += _media_in(source) if _stands_for_many(source) else [source]
     return list(dict.fromkeys(found))
+
+
+def _stands_for_many(source: str) -> bool:
+    if is_url(source):
+        return False
+    return Path(source).is_dir() or (glob.has_magic(source) and not Path(source).exists())
 
 
 def _media_in(source: str) -> list[str]:

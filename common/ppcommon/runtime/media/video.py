@@ -1,9 +1,11 @@
 """Frames from video files and cameras, and into video files."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
@@ -17,6 +19,7 @@ SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", "
 
 # A whole file's stated length is a little off when its sound is longer, or its start was trimmed.
 _SPARE_FRAMES, _SPARE_SHARE = 2, 0.1
+_FASTEST = 10_000  # frames a second
 
 
 def is_camera(source: str) -> bool:
@@ -40,44 +43,55 @@ def _for_opencv(path: Path) -> Iterator[str]:
         yield str(link)
 
 
-class Video:
-    """A video file, or a camera given by its number."""
+def plausible_rate(rate: float) -> float:
+    """Streams state none, or their clock's 90,000."""
+    return rate if 0 < rate <= _FASTEST else 25.0
 
-    def __init__(self, source: str) -> None:
-        self.source = source
-        if is_camera(source):
-            self._capture = cv2.VideoCapture(int(source))
-        elif Path(source).is_file():
-            with _for_opencv(Path(source)) as name:
-                self._capture = cv2.VideoCapture(name)
-        else:
-            raise UserError(f"{source}: no such file.")
-        if not self._capture.isOpened():
-            what = "camera cannot be opened" if is_camera(source) else "not a readable video"
-            raise UserError(f"{source}: {what}.")
-        self.rate: float = self._capture.get(cv2.CAP_PROP_FPS) or 25.0
 
-    def frames(self) -> Iterator[Array]:
-        stated, count, seconds = self._capture.get(cv2.CAP_PROP_FRAME_COUNT), 0, 0.0
-        try:
-            while (read := self._capture.read())[0]:
-                count, seconds = count + 1, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                yield read[1]
-        finally:
-            self._capture.release()
-        if not count:
-            raise UserError(f"{self.source}: no frame could be read.")
-        if is_camera(self.source):
-            raise UserError(f"{self.source}: the camera stopped after {count} frames.")
-        # Where the rate varies, fewer frames than stated still reach the stated time.
-        missing = stated - max(count, seconds * self.rate + 1)
-        if missing > _SPARE_FRAMES:
-            ending = (
-                f"{self.source}: the video ends early, after {count} of its {stated:.0f} frames."
-            )
-            if missing > _SPARE_SHARE * stated:
-                raise UserError(ending)
-            log.warning("%s", ending)
+def check_length(name: str, stated: float, count: int, reached: float) -> None:
+    """Where the rate varies, fewer frames than stated still reach the stated time, in frames."""
+    missing = stated - max(count, reached + 1)
+    if missing > _SPARE_FRAMES:
+        ending = f"{name}: the video ends early, after {count} of its {stated:.0f} frames."
+        if missing > _SPARE_SHARE * stated:
+            raise UserError(ending)
+        log.warning("%s", ending)
+
+
+class Frame(NamedTuple):
+    picture: Array
+    number: int | None = None  # None for a lone picture
+    rate: float | None = None
+    time: float | None = None  # when a live one arrived
+
+
+def video_frames(source: str, name: str) -> Generator[Frame, None, None]:
+    """Of a video file, or of a camera given by its number. Messages call it `name`."""
+    if camera := is_camera(source):
+        capture = cv2.VideoCapture(int(source))
+    elif Path(source).is_file():
+        with _for_opencv(Path(source)) as path:
+            capture = cv2.VideoCapture(path)
+    else:
+        raise UserError(f"{name}: no such file.")
+    if not capture.isOpened():
+        raise UserError(
+            f"{name}: {'camera cannot be opened' if camera else 'not a readable video'}."
+        )
+    stated, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
+    count, seconds = 0, 0.0
+    try:
+        while (read := capture.read())[0]:
+            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            yield Frame(read[1], count, plausible_rate(rate), time.time() if camera else None)
+            count += 1
+    finally:
+        capture.release()
+    if not count:
+        raise UserError(f"{name}: no frame could be read.")
+    if camera:
+        raise UserError(f"{name}: the camera stopped after {count} frames.")
+    check_length(name, stated, count, seconds * (rate or 25))
 
 
 @contextmanager
@@ -89,6 +103,8 @@ def video_file(path: Path, rate: float, size: Size) -> Iterator[Callable[[Array]
     def add(frame: Array) -> None:
         nonlocal count
         count += 1
+        if frame.shape[:2] != size:  # a stream may come back at another size
+            frame = cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA)
         if writer.write(frame) is False:  # OpenCV 4 gives None
             raise fault
 
@@ -104,5 +120,5 @@ def video_file(path: Path, rate: float, size: Size) -> Iterator[Callable[[Array]
         written = cv2.VideoCapture(name)
         stated = written.get(cv2.CAP_PROP_FRAME_COUNT)
         written.release()
-        if stated < count - 1 or stated < 1:  # Ctrl-C may have come within the last frame
+        if stated < count - 1 or stated < 1:  # an error may have come within the last frame
             raise fault
