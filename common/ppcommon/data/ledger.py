@@ -21,7 +21,7 @@ _ARCHIVE = "archive"
 
 _NOTES = re.compile(
     r"(read.?me|licen[cs]e|copying|notice|notes?|citation|change(log|s)|authors|credits|requirements)"
-    r"(?![a-z]).*|.*\.(md|rst|pdf|html?|docx?|rtf|bib|url)",
+    r"(?![a-z]).*|least-sure(-\d+)?\.csv|.*\.(md|rst|pdf|html?|docx?|rtf|bib|url)",
     re.IGNORECASE,
 )
 LABEL_SUFFIXES = {
@@ -86,6 +86,8 @@ def _kind_of(
     if suffix in PICTURE_SUFFIXES:
         if listing.images and not is_below(file, str(listing.images)):
             return "pictures outside --images", ""
+        if folded(stem_of(file)) in listing.copied_stems and not listing.is_our_copy(file):
+            return "originals of pre-labelled pictures", ""
         return "no labels", "left out"
     if _NOTES.fullmatch(name):
         return "notes and licences", ""

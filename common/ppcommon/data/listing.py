@@ -21,7 +21,9 @@ from ppcommon.data.naming import (
 )
 from ppcommon.errors import UserError
 from ppcommon.files import OUTPUT_MARKER
+from ppcommon.ledger import recorded
 from ppcommon.runtime.media.walking import walk
+from ppcommon.runtime.prelabels import IMAGES, LEAST_SURE
 
 # Label Studio's, in all of its exports. A date is part of the picture's own name.
 _UPLOAD_PREFIX = re.compile(r"(?!(19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__)")
@@ -106,7 +108,9 @@ class Listing:
     def pictures(self) -> list[str]:
         """Those under `--images`; else those in the folder; else those that lie beside it."""
         if self.images:
-            return _pictures_among(walk(self.images))
+            # Pre-labels belong to their own copies of the pictures, which may have other names.
+            copies = self.files if (self.root / OUTPUT_MARKER).exists() else []
+            return _pictures_among(dict.fromkeys([*walk(self.images), *copies]))
         return _pictures_among(self.files) or self._pictures_beside()
 
     @cached_property
@@ -115,6 +119,19 @@ class Listing:
         for picture in self.pictures:
             index[folded(stem_of(picture))].append(picture)
         return dict(index)
+
+    def is_our_copy(self, picture: str) -> bool:
+        """Whether `predict --labels` saved it beside its labels."""
+        return folder_of(picture) in self._folders_of_copies and bool(recorded(Path(picture)))
+
+    @cached_property
+    def _folders_of_copies(self) -> set[str]:
+        folders = map(Path, set(map(folder_of, self.pictures)))
+        return {str(f) for f in folders if f.name == IMAGES and recorded(f.with_name(LEAST_SURE))}
+
+    @cached_property
+    def copied_stems(self) -> set[str]:
+        return {folded(stem_of(each)) for each in filter(self.is_our_copy, self.pictures)}
 
     def has_picture_for(self, label_file: str) -> bool:
         """Whether any picture has this file's name: `a.jpg`, for `a.txt` or `a.jpg.txt`."""

@@ -179,6 +179,7 @@ class Pairing:
         folder, _, base = match.picture.rpartition(os.sep)
         folders, place, group = parts_of(folder), self._places[folder], match.group
         return (
+            self._listing.is_our_copy(match.picture),
             suffix_of(base) in SUFFIXES,  # beside its HEIC or raw original
             sum(a == b for a, b in zip(folders[::-1], group.stated[::-1], strict=False)),
             len(set(place) & set(group.place)),

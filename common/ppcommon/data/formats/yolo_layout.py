@@ -15,6 +15,7 @@ from ppcommon.data.naming import own_words, parts_of, split_named
 from ppcommon.data.pairing import Pairing
 from ppcommon.data.split_lists import entries_of, record
 from ppcommon.errors import UserError
+from ppcommon.ledger import recorded
 from ppcommon.text import read_text
 
 _DARKNET_NAMES = re.compile(r"^[ \t]*names[ \t]*=[ \t]*(.*\S)", re.MULTILINE)
@@ -125,7 +126,7 @@ class Layout:
         nearest = self._nearest(folder)
         description = declaring or self._descriptions.get(nearest or "")
         if description is None:
-            return self._agreed(self._lists[nearest] if nearest else self._lists_elsewhere(folder))
+            return self._agreed(self._copies(nearest) if nearest else self._lists_elsewhere(folder))
         names = Names(description.file, description.classes, description.keypoints)
         for file in self._lists.get(nearest or "", []):
             if _agree(self._list(file), names):
@@ -138,6 +139,17 @@ class Layout:
             detail = f"those of {description.file} are used"
             self._labels.problems.append(Problem("other class names", file, detail))
         return names
+
+    def _copies(self, folder: str) -> list[str]:
+        """`predict` writes a list for each labelling tool, and a tool changes only its own."""
+        files = self._lists[folder]
+        if not any(recorded(Path(file)) for file in files):
+            return files
+        for parent in folders_above(folder):
+            files = files + [f for f in self._lists.get(parent, []) if recorded(Path(f))]
+            if Path(parent, "labels").is_dir():
+                break
+        return files
 
     def _lists_elsewhere(self, folder: str) -> list[str]:
         """For labels with no names above them: those of another split, or of no labels at all."""
