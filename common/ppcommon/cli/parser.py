@@ -4,12 +4,13 @@ import pkgutil
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_origin
+from typing import Any, NoReturn, get_origin
 
 from ppcommon.api.calls import Calls
 from ppcommon.api.lazy import version
 from ppcommon.options import Declared, Given, declared
 from ppcommon.text import parse_yaml
+from ppcommon.urls import without_secrets
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,7 @@ class Command:
 
 
 def build_parser(program: str, commands: Sequence[Command]) -> ArgumentParser:
-    parser = ArgumentParser(
-        program, description="Train, evaluate, run and export object detectors."
-    )
+    parser = _Parser(program, description="Train, evaluate, run and export object detectors.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     group = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in commands:
@@ -40,6 +39,11 @@ def build_parser(program: str, commands: Sequence[Command]) -> ArgumentParser:
             for name, each in declared(kind).items():
                 _add(inner, name, each)
     return parser
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
 
 
 class _Version(Action):
