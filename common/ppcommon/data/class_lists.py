@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ppcommon.data.dataset import Problem
-from ppcommon.data.labels import Labels, composed, distinct
+from ppcommon.data.labels import Labels, composed, distinct, without_numbers
 from ppcommon.data.listing import Listing, folder_of, folders_above
 from ppcommon.errors import UserError
 from ppcommon.text import read_lines, read_text
@@ -51,7 +51,7 @@ def read_class_list(path: str) -> list[str]:
         return [name for name in names if name != "background"]
     if not any(lines):
         raise UserError(f"{path} lists no class names.")
-    return distinct([line for line in lines if line], path)
+    return distinct(without_numbers([line for line in lines if line], path), path)
 
 
 def _label_map(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ from ppcommon.files import PathLike
 from ppcommon.text import read_lines
 
 Box = tuple[float, float, float, float]
+
+_NUMBERED = re.compile(r"""(\d{1,9})(?:\s*[,;=]\s*|:(?!\d)\s*|[.)]?\s+)(['"]?)(\S.*)\2""")
 
 
 class Mark(msgspec.Struct, gc=False):
@@ -138,8 +141,23 @@ def stated_size(height: float | None, width: float | None) -> Size | None:
 def class_names(given: PathLike | Sequence[str]) -> list[str]:
     """Names from a list, or from a file with one on each line."""
     if isinstance(given, str | os.PathLike):
-        return distinct(read_lines(given), str(given))
+        return distinct(without_numbers(read_lines(given), str(given)), str(given))
     return distinct(given, str(given))
+
+
+def without_numbers(lines: list[str], source: str) -> list[str]:
+    """The names in lines such as `0 cat`, in their numbers' order. `5 euro` and `10 euro` are names."""
+    found = list(filter(None, (_NUMBERED.fullmatch(line.strip()) for line in lines)))
+    names = {int(match[1]): match[3] for match in found}
+    if not lines or len(set(names.values())) < len(lines):
+        return lines
+    first = min(names)
+    if max(names) - first + 1 == len(names) and first <= min(1, len(names) - 1):
+        return [names[number] for number in sorted(names)]
+    if first == 0:
+        missing = next(number for number in range(len(names) + 1) if number not in names)
+        raise UserError(f"{source}: the classes are numbered from 0, but none has {missing}.")
+    return lines
 
 
 def distinct(names: Sequence[str], source: str) -> list[str]:

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from ppcommon.data.naming import (
     PICTURE_SUFFIXES,
+    beside_split,
     folded,
     own_words,
     parts_of,
@@ -19,6 +20,7 @@ from ppcommon.data.naming import (
     stem_of,
     suffix_of,
 )
+from ppcommon.data.split_names import Place, SplitNames
 from ppcommon.errors import UserError
 from ppcommon.files import OUTPUT_MARKER
 from ppcommon.ledger import recorded
@@ -58,6 +60,7 @@ class Listing:
         self.used: set[str] = set()
         self.drawn: list[str] = []
         self.files: list[str] = []
+        self.not_splits: set[Place] = set()  # such as `test_tubes`
         self._base = str(self.root)
         self._pre_labels: set[str] = set()
         self._splits: dict[str, str | None] = {}
@@ -101,8 +104,34 @@ class Listing:
         """The split that a file's folders name; `by_name` lets the file's own name count."""
         folder = folder_of(file)
         if folder not in self._splits:
-            self._splits[folder] = split_named(self.folders(folder))
-        return (by_name and split_named([stem_of(file)])) or self._splits[folder]
+            names = tuple(self.folders(folder))
+            places = (names[:length] for length in range(len(names), 0, -1))
+            self._splits[folder] = next(filter(None, map(self._split_at, places)), None)
+        return (by_name and self._split_by_name(stem_of(file), folder)) or self._splits[folder]
+
+    def _split_by_name(self, stem: str, folder: str) -> str | None:
+        """A file may be named for its set and then its split, even alone: `lvis_v1_val.json`."""
+        if beside_split(stem)[1]:
+            return self._split_at((*self.folders(folder), stem))
+        return split_named([stem])
+
+    def _split_at(self, place: Place) -> str | None:
+        split = split_named(place[-1:])
+        if split and any(beside_split(place[-1])) and not self._split_names.is_split(place):
+            self.not_splits.add(place)
+            return None
+        return split
+
+    @cached_property
+    def _split_names(self) -> SplitNames:
+        def places(files: Iterable[str]) -> list[Place]:
+            return [tuple(self.folders(folder)) for folder in set(map(folder_of, files))]
+
+        tables = self.with_suffix(".json", ".xml", ".csv", ".tsv")
+        named = [
+            (*self.folders(folder_of(f)), stem_of(f)) for f in tables if split_named([stem_of(f)])
+        ]
+        return SplitNames(places(self.pictures), places(self.files) + named)
 
     @cached_property
     def pictures(self) -> list[str]:

@@ -20,12 +20,25 @@ _PICTURE_WORD = re.compile(r"(jpe?g|png)?(image|img|pic|picture|photo|frame)s?|j
 _LABEL_WORD = re.compile(
     r"(label|annotation|anno|annot|ann|xml|txt|json|list|split|imageset|instance)s?|main|gt"
 )
+_FILLER = re.compile(r"\d+|[a-z]|data(set)?|sets?|obj|dev|files|b?box(es)?|det|coco|voc|yolo")
 
 
 def split_named(parts: Iterable[str]) -> str | None:
     """The split that the deepest telling part of a path names."""
     words = [word for part in parts for word in _SPLIT.findall(_HUMP.sub("_", part).lower())]
     return re.sub("[^a-z]", "", words[-1]).replace("eval", "val") if words else None
+
+
+@lru_cache(4096)
+def beside_split(name: str) -> tuple[str, str]:
+    """What a name says before its split, and after it. `obj_train_data` and `val2017` say nothing."""
+    before, _, after = _SPLIT.sub("/", _HUMP.sub("_", name).lower()).partition("/")
+    return _telling_words(before), _telling_words(after)
+
+
+def _telling_words(text: str) -> str:
+    words = _TOKEN.findall(text)
+    return "".join(word for word in words if not (_is_role(word) or _FILLER.fullmatch(word)))
 
 
 def list_split(stem: str) -> str | None:

@@ -57,7 +57,7 @@ def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
             each for each in labels.problems + _missing(labels) if each.file not in repeats
         ]
         passed_over += labels.passed_over
-    problems += outvoted + _case_twins(classes, kept)
+    problems += outvoted + _case_twins(classes, kept) + _not_splits(listing)
     splits = {
         split: Split(split, classes, samples, _category_ids(in_use, split))
         for split, samples in _samples(kept, headers, classes, problems).items()
@@ -198,6 +198,13 @@ def _split_by_pictures(entries: list[Entry], listing: Listing) -> None:
     if len(set(splits)) > 1 or any(entry.split for entry in entries):
         for entry, split in zip(entries, splits, strict=True):
             entry.split = split
+
+
+def _not_splits(listing: Listing) -> list[Problem]:
+    detail = "its name says more than a split's. If it is one, call it train, val or test"
+    return [
+        Problem("not taken for a split", "/".join(p), detail) for p in sorted(listing.not_splits)
+    ]
 
 
 def _classes(sets: dict[str, Labels], entries: list[Entry], listing: Listing) -> tuple[str, ...]:

@@ -1,14 +1,21 @@
 """YOLO: a text file per picture, in the layouts of Ultralytics, Roboflow and Darknet."""
 
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import islice
+
 from ppcommon.data.formats import visdrone
 from ppcommon.data.formats.rows import is_number, read_rows
 from ppcommon.data.formats.sniff import Peek
 from ppcommon.data.formats.yolo_layout import Layout, Names
+from ppcommon.data.formats.yolo_pose import are_keypoints
 from ppcommon.data.labels import Entry, Labels, Mark, enclosing, entry_of_file, numbers
 from ppcommon.data.listing import Listing, folder_of
 from ppcommon.errors import UserError
 
 _OVERHANG = 1.5  # a coordinate beyond this cannot be a fraction of the picture
+_MOST_ROWS = 500  # that are looked at to tell keypoints from polygons
 
 
 def recognises(peek: Peek) -> bool:
@@ -19,10 +26,15 @@ def recognises(peek: Peek) -> bool:
 def read(files: list[str], listing: Listing) -> Labels:
     labels = Labels(entries=[entry_of_file(path, listing, []) for path in files])
     layout = Layout(listing, labels)
-    for entry in labels.entries:
+    named = [(entry, layout.names_for(entry)) for entry in labels.entries]
+    files_of = defaultdict(list)
+    for entry, names in named:
+        files_of[names and names.file].append(entry.source)
+    is_pose = cache(lambda names_file: _has_keypoints(files_of[names_file]))
+    for entry, names in named:
         entry.relative = True
-        if names := layout.names_for(entry):
-            entry.marks = _read_file(entry.source, names)
+        if names:
+            entry.marks = _read_file(entry.source, names, partial(is_pose, names.file))
     labels.classes = layout.classes()
     # In this format, a picture without a label file is background.
     labelled = {entry.picture for entry in labels.entries if entry.picture}
@@ -36,11 +48,19 @@ def read(files: list[str], listing: Listing) -> Labels:
     return labels
 
 
-def _read_file(path: str, names: Names) -> list[Mark]:
+def _has_keypoints(files: list[str]) -> bool:
+    """For labels with some rows that are longer than a box's."""
+    rows = (row for path in files for row in read_rows(path) if len(row[1]) > 6)
+    first = list(islice(rows, _MOST_ROWS))
+    return are_keypoints([numbers(fields[1:], where) for where, fields in first], first[0][0])
+
+
+def _read_file(path: str, names: Names, is_pose: Callable[[], bool]) -> list[Mark]:
     marks, classes = [], names.classes
     for where, fields in read_rows(path):
         index, *values = numbers(fields, where)
-        if len(values) == 5 or names.keypoints:  # a confidence, or keypoints, follow
+        undeclared = names.keypoints is None and len(values) > 5 and is_pose()
+        if len(values) == 5 or names.keypoints or undeclared:  # a confidence, or keypoints, follow
             values = values[:4]
         if len(values) < 4 or len(values) % 2:
             raise UserError(

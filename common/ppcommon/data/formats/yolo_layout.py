@@ -24,7 +24,7 @@ _DARKNET_NAMES = re.compile(r"^[ \t]*names[ \t]*=[ \t]*(.*\S)", re.MULTILINE)
 class Names(NamedTuple):
     file: str
     classes: list[str]
-    keypoints: bool = False
+    keypoints: bool | None = None  # a plain list of names does not say
 
 
 class Layout:
