@@ -1,5 +1,6 @@
 """The options that several commands have."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -14,6 +15,15 @@ OtherSize = Annotated[
 Images = Annotated[
     PathOption | None,
     Option("the pictures' folder, where it cannot be inferred", "DIR", "remembered"),
+]
+Classes = Annotated[
+    Sequence[str] | str | None,
+    Option(
+        "keep only these classes of the data; NAME=NEW renames one, or merges several",
+        "NAME[=NEW]",
+        "remembered",
+        many=True,
+    ),
 ]
 Threads = Annotated[Count | None, Option("default: every core", "N", "free")]
 Device = Annotated[
@@ -31,5 +41,11 @@ class OnData:
     """Named last among a dataclass's bases, it makes `data` the first argument."""
 
     data: Annotated[
-        PathOption, Option("a data set's folder or its annotation file", "DATA", positional=True)
+        PathOption | Sequence[PathOption],
+        Option(
+            "a data set's folder or its annotation file; several may be in any mix of formats",
+            "DATA",
+            positional=True,
+            many=True,
+        ),
     ]

@@ -23,10 +23,12 @@ from picodet.nas.space import Child, Space
 from picodet.nas.stages import TIME_SHARES, Stages
 from picodet.nas.supernet.layout import Layout
 from ppcommon.config_files import write_config
+from ppcommon.data.sets import Paths
 from ppcommon.errors import UserError
-from ppcommon.files import PathLike, atomic, check_outputs, write_json
+from ppcommon.files import atomic, check_outputs, write_json
 from ppcommon.options import checked
 from ppcommon.progress import bar, log
+from ppcommon.runtime.origin import Origin
 from ppcommon.text import read_json
 from ppcommon.training.devices import Devices, compute_threads, join_devices
 from ppcommon.training.history import Run
@@ -61,12 +63,15 @@ class Found:
     winner: Candidate
     candidates: list[Candidate]
 
+    def __repr__(self) -> str:
+        return f"Found({self.winner.child}, candidates={len(self.candidates)}, run={self.run})"
+
     @property
     def best(self) -> Path:
         return self.run.best
 
 
-def search(data: PathLike, options: Mapping[str, Any]) -> Found:
+def search(data: Paths, options: Mapping[str, Any]) -> Found:
     settings = checked(SearchSettings, options)
     devices = join_devices(settings.device)
     with open_run("search", _SETTINGS, settings.out, settings.resume, devices, _FILES) as folder:
@@ -83,10 +88,10 @@ class _Search:
     devices: Devices
     folder: Path
 
-    def run(self, data: PathLike) -> Found:
+    def run(self, data: Paths) -> Found:
         settings, budget = self.settings, Budget.parse(self.settings.budget or "")
         settings.refuse_input_choices("search")
-        job = detection_job(FAMILY, data, settings, None, choose_input=False)
+        job = detection_job(FAMILY, data, settings, None, choose_input=False, begun=self._begun())
         if job.config.tile:
             raise UserError("A model that looks in tiles cannot be searched from.")
         layout = Layout(Space.around(job.config, settings.space), len(job.card.classes))
@@ -117,6 +122,12 @@ class _Search:
             with atomic(best) as scratch:
                 shutil.copyfile(run.best, scratch)
         return Found(replace(run, folder=self.folder, best=best), config, winner, candidates)
+
+    def _begun(self) -> Origin | None:
+        """A search that resumes sets aside the pictures that its first stage did."""
+        paths = (self.folder / stage / "last.safetensors" for stage in ("detector", "supernet"))
+        path = next((each for each in paths if each.exists()), None)
+        return read_checkpoint(path, FAMILY).card.origin if path else None
 
     def _begin(self, job: Job, costs: Costs) -> None:
         """Record what a resumed search must find unchanged."""

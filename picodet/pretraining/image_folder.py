@@ -1,6 +1,7 @@
 """A classification data set: a folder for each class. Each picture is one object that fills it."""
 
 import os
+import zlib
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ppcommon.data.check import problem_lines
 from ppcommon.data.dataset import OBJECT, Dataset, Problem, Sample, Split
+from ppcommon.data.hold_out import SHARE
 from ppcommon.data.ledger import account
 from ppcommon.data.listing import Listing
 from ppcommon.data.naming import PICTURE_SUFFIXES, suffix_of
@@ -16,6 +18,8 @@ from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.runtime.media.pictures import read_header
 from ppcommon.text import printable
+
+_MOST_HELD_OUT = 2000
 
 
 def read_image_folder(root: Path) -> Dataset:
@@ -46,7 +50,25 @@ def read_image_folder(root: Path) -> Dataset:
     unused, passed_over = account(listing)
     for line in problem_lines(problems + unused, 3):
         log.warning("%s", line)
-    return Dataset(root, "ImageFolder", classes, splits, problems + unused, [], passed_over)
+    return Dataset(
+        root, "ImageFolder", classes, splits, problems + unused, [], passed_over, str(root)
+    )
+
+
+def splits_of(data: Dataset, seed: int) -> tuple[Split, Split]:
+    """To train on and to score on. With no `val`, a seeded hash of the names sets some aside."""
+    whole = data.training()
+    if validation := data.validation():
+        return whole, validation
+
+    def rank(sample: Sample) -> float:
+        name = data.name_of(sample).encode(errors="replace")
+        return np.random.default_rng([seed, zlib.crc32(name)]).random()
+
+    count = min(_MOST_HELD_OUT, round(SHARE * len(whole.samples)))
+    training, held = whole.cut(sorted(whole.samples, key=rank), count)
+    log.info("There is no validation split: %d pictures are set aside.", len(held.samples))
+    return training, held
 
 
 def _by_class(folder: Path, listing: Listing) -> dict[str, list[str]]:

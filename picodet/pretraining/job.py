@@ -7,10 +7,9 @@ from typing import Any
 
 from picodet.family import FAMILY
 from picodet.pretraining.classifier import Classifier
-from picodet.pretraining.image_folder import read_image_folder
+from picodet.pretraining.image_folder import read_image_folder, splits_of
 from ppcommon.config import Augment
 from ppcommon.config_files import changed
-from ppcommon.data.splits import training_splits
 from ppcommon.errors import UserError
 from ppcommon.evaluation.detecting import detect_all
 from ppcommon.layers.network import PaddleNetwork
@@ -35,10 +34,11 @@ class Pretrained:
 
 
 def pretrain(data: Path, options: Mapping[str, Any], callbacks: Sequence[Callback]) -> Pretrained:
-    others = any(map(options.get, ("val", "images", "backgrounds")))
+    others = any(map(options.get, ("val", "images", "backgrounds", "classes")))
     if options.get("weights") not in (None, "none") or others:
         raise UserError(
-            "Pretraining starts from random weights, and takes no --val, --images or --backgrounds."
+            "Pretraining starts from random weights, and takes no --val, --images, --backgrounds "
+            "or --classes."
         )
     jobs = []
 
@@ -69,7 +69,7 @@ def _job(data: Path, settings: TrainSettings) -> tuple[Job, Checkpoint]:
         config, **{settings.recipe: replace(getattr(config, settings.recipe), augment=_AUGMENT)}
     )
     dataset = read_image_folder(data)
-    training, validation, _ = training_splits(dataset, None, settings.seed)
+    training, validation = splits_of(dataset, settings.seed)
     card = Card.of(FAMILY.name, name, dataset.classes, config)
     job = Job(card, config, training, validation, "none", None, Classifier)  # type: ignore[arg-type]
     return job, Checkpoint(Card.of(FAMILY.name, name, (), detector), detector, {})

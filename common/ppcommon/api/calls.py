@@ -25,7 +25,7 @@ class Calls:
 
     @takes(TrainCall)
     def train(self, given: Given[TrainCall]) -> Run:
-        """Train on a data set's folder or annotation file.
+        """Train on a data set's folder or annotation file, or on a list of them.
 
         Each of `callbacks` is given every finished `Epoch`, and stops the run by returning True.
         """
@@ -55,14 +55,14 @@ class Calls:
 
     @takes(CheckCall)
     def check(self, given: Given[CheckCall]) -> "Check":
-        """Read a data set as training would, decode every picture, and say what was found."""
+        """Read one data set, or a list of them, as training would, and say what was found."""
         from ppcommon.data.check import check
-        from ppcommon.data.reading import read_dataset
+        from ppcommon.data.sets import read_sets
 
         call = given.options
         changes = {} if call.size is None else {"size": call.size}
         config = self.family.config(self.family.default_model, changes)
-        return check(read_dataset(call.data, call.images), config.size)
+        return check(read_sets(call.data, call.images, call.classes), config.size)
 
     @takes(BenchOptions)
     def bench(self, given: Given[BenchOptions]) -> "list[Timing]":

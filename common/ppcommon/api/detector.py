@@ -173,12 +173,15 @@ class Detector(Loaded):
 
     @takes(EvaluateOptions)
     def evaluate(self, given: Given[EvaluateOptions]) -> "Evaluation":
-        """Scores on pictures of a data set that the model did not train on."""
+        """Scores on pictures of a data set, or of a list of them, that the model did not train on."""
+        from ppcommon.data.sets import read_sets
         from ppcommon.evaluation.job import evaluate
 
         call = given.options
+        pipeline = self.looking(call.size, call.tile)
+        sets = read_sets(call.data, call.images, call.classes, self.classes)
         return evaluate(
-            *(self.looking(call.size, call.tile), call.data, call.split, call.images, self.threads),
+            *(pipeline, sets, call.split, self.threads),
             judge=call.judge,
             backgrounds=call.backgrounds,
         )

@@ -8,7 +8,7 @@ from ppcommon.errors import UserError
 from ppcommon.export.options import ExportOptions
 from ppcommon.inference.options import LoadOptions
 from ppcommon.options import Option, PathOption
-from ppcommon.shared_options import Images, OnData, OutFolder, Size
+from ppcommon.shared_options import Classes, Images, OnData, OutFolder, Size
 from ppcommon.training.history import Callback
 from ppcommon.training.settings import ModelName, TrainSettings
 
@@ -48,6 +48,8 @@ class ImportCall:
 class CheckCall(OnData):
     images: Images = None
     size: Annotated[Size | None, Option("the input size to judge object sizes at", "N|HxW")] = None
+    _: KW_ONLY
+    classes: Classes = None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """`check`."""
 
+from typing import Any
+
 from ppcommon.api.calls import Calls
 from ppcommon.api.signatures import CheckCall
 from ppcommon.cli.commands import CheckFiles
@@ -23,6 +25,8 @@ def run(calls: Calls, given: Given[CheckCall], files: Given[CheckFiles]) -> None
         ),
         end="\n\n",
     )
+    if len(facts["sets"]) > 1:
+        print(_table_of_sets(facts), end="\n\n")
     if sizes := facts["object_size_percentiles"]:
         spread = ", ".join(f"{share}% under {pixels}" for share, pixels in sizes.items())
         print(f"Objects' shorter sides at {found.size[0]}x{found.size[1]}, in pixels: {spread}.")
@@ -34,3 +38,28 @@ def run(calls: Calls, given: Given[CheckCall], files: Given[CheckFiles]) -> None
     )
     if sheet:
         print(f"Pictures with their boxes: {sheet}")
+
+
+def _table_of_sets(facts: dict[str, Any]) -> str:
+    """A column for each set. A class that a set does not label has a dash there."""
+    sets = facts["sets"]
+
+    def pictures(each: dict[str, Any], split: str) -> object:
+        return each["splits"][split]["images"] if split in each["splits"] else "-"
+
+    def boxes(each: dict[str, Any], name: str) -> object:
+        count = sum(split["by_class"][name] for split in each["splits"].values())
+        return (f"{count} (a part)" if count else "-") if name in each["unlabelled"] else count
+
+    return table(
+        [
+            ["", *(each["data"] for each in sets)],
+            ["(format)", *(each["format"] for each in sets)],
+            ["(pictures)", *(f"{each['images']} ({each['share']:.0%})" for each in sets)],
+            *(
+                [f"  ({name})", *(pictures(each, name) for each in sets)]
+                for name in facts["splits"]
+            ),
+            *([name, *(boxes(each, name) for each in sets)] for name in facts["classes"]),
+        ]
+    )

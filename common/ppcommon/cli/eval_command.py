@@ -5,6 +5,7 @@ from typing import Any
 from ppcommon.api.calls import Calls
 from ppcommon.api.signatures import LoadCall
 from ppcommon.cli.output import percent, table
+from ppcommon.data.sets import listed
 from ppcommon.inference.eval_job import evaluate_to_files
 from ppcommon.inference.options import EvalFiles, EvaluateOptions
 from ppcommon.options import Given
@@ -25,7 +26,7 @@ def run(
         where = f" Detections: {done.detections}" if done.detections else ""
         print(f"The pictures have no labels, so there are no figures.{where}")
     else:
-        _print_figures(done.result.figures)
+        _print_figures(done.result.figures, list(map(str, listed(given.options.data))))
     if alarms := done.result.alarms:
         classes = ", ".join(f"{name} {count}" for name, count in alarms.by_class.items())
         print(
@@ -36,13 +37,19 @@ def run(
         print(f"Report: {done.report}")
 
 
-def _print_figures(figures: dict[str, Any]) -> None:
+def _print_figures(figures: dict[str, Any], sets: list[str]) -> None:
     rows = [
         [row["name"], row["objects"], *(percent(row[key]) for key in _PER_CLASS)]
         for row in figures["classes"]
         if row["objects"]
     ]
     print(table([["class", "objects", *_PER_CLASS], *rows]), end="\n\n")
+    if len(sets) > 1:
+        rows = [
+            [name, row["split"], row["pictures"], percent(row["AP"]), percent(row["AP50"])]
+            for name, row in zip(sets, figures["sets"], strict=True)
+        ]
+        print(table([["set", "split", "pictures", "AP", "AP50"], *rows]), end="\n\n")
     for keys in _OVERALL:
         print("  ".join(f"{key} {percent(figures[key])}" for key in keys))
     print(

@@ -5,7 +5,7 @@ import shlex
 from ppcommon.api.calls import Calls
 from ppcommon.api.signatures import TrainCall
 from ppcommon.cli.output import percent
-from ppcommon.files import PathLike
+from ppcommon.data.sets import Paths, listed
 from ppcommon.options import Given
 from ppcommon.training.history import Run
 from ppcommon.training.settings import TrainSettings
@@ -17,10 +17,12 @@ def run(calls: Calls, given: Given[TrainCall]) -> None:
         print_next_steps(calls, result, given.options.data, given.options)
 
 
-def print_next_steps(calls: Calls, result: Run, data: PathLike, settings: TrainSettings) -> None:
+def print_next_steps(calls: Calls, result: Run, data: Paths, settings: TrainSettings) -> None:
     images = ["--images", str(settings.images)] if settings.images else []
+    classes = ["--classes", *map(str, listed(settings.classes))] if settings.classes else []
+    sets = map(str, listed(settings.val or data))
     name, best = calls.family.name, str(result.best)
     print(f"Best AP {percent(result.ap)}, AP50 {percent(result.ap50)}: {best}\nNext:")
-    print(" ", shlex.join([name, "eval", best, str(settings.val or data), *images]))
+    print(" ", shlex.join([name, "eval", best, *sets, *images, *classes]))
     print(" ", shlex.join([name, "predict", best, "PICTURES"]))
     print(" ", shlex.join([name, "export", best, "--format", "lite"]))

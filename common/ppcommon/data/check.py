@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from ppcommon.arrays import Array, Size
-from ppcommon.config import Fit
 from ppcommon.data import sizing
 from ppcommon.data.dataset import Dataset, Problem, Sample, resized_objects
+from ppcommon.data.digests import Digests
 from ppcommon.data.reading import unreadable
+from ppcommon.data.sets import as_one, shared_pictures, some_of, unlabelled_lines
 from ppcommon.errors import UserError
 from ppcommon.progress import bar, log
 from ppcommon.runtime.media import drawing
@@ -22,18 +24,32 @@ from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.text import printable
 from ppcommon.threads import cores, map_ahead
 
+NOT_BACKGROUND = "Such objects with no box are not taught as background there."
+
 _THUMBNAIL = 400
 
 
 @dataclass(frozen=True)
 class Check:
-    data: Dataset  # without the pictures that cannot be decoded
+    data: Dataset  # all the sets as one, without the pictures that cannot be decoded
+    sets: Sequence[Dataset]
     size: Size
-    fit: Fit = "stretch"
+
+    def __repr__(self) -> str:
+        """A few lines, however large the data is. `to_dict` has the rest."""
+        data = self.data
+        lines = [f"Check: {len(data.classes)} classes ({some_of(data.classes)})"]
+        lines += [
+            f"  {each.name}: {each.format}, {each.boxes_by_class().sum():,} boxes; "
+            f"pictures: {_pictures_by_split(each)}"
+            for each in self.sets
+        ]
+        problems = [f"{kind} ({len(found):,})" for kind, found in _by_kind(data.problems).items()]
+        return "\n".join([*lines, f"  Problems: {some_of(problems) or 'none'}"])
 
     def object_sizes(self) -> Array:
         """Each object's shorter side, once its picture is fitted to the input's size."""
-        return resized_objects(self._samples(), self.size, self.fit).min(axis=1)
+        return resized_objects(self._samples(), self.size).min(axis=1)
 
     def advice(self) -> list[str]:
         samples, lines = self._samples(), []
@@ -43,32 +59,22 @@ class Check:
             lines.append(
                 f"Pictures are typically {width} wide and {height} high. --size {shaped} keeps their shape."
             )
-        if larger := sizing.enlargement(samples, self.size, self.fit):
+        if larger := sizing.enlargement(samples, self.size, "stretch"):
             lines.append(larger.advice(self.size))
-        return lines
+        return lines + unlabelled_lines(self.sets, NOT_BACKGROUND)
 
     def to_dict(self) -> dict[str, Any]:
         data, sizes = self.data, self.object_sizes()
         quantiles = (
             np.quantile(sizes, [0.05, 0.25, 0.5, 0.95]).round(1).tolist() if len(sizes) else []
         )
-        splits = {}
-        for name, split in data.splits.items():
-            ids = np.concatenate([sample.objects["class_id"] for sample in split.samples])
-            counts = dict(
-                zip(
-                    data.classes,
-                    np.bincount(ids, minlength=len(data.classes)).tolist(),
-                    strict=True,
-                )
-            )
-            splits[name] = {"images": len(split.samples), "boxes": len(ids), "by_class": counts}
         return {
             "format": data.format,
             "images": len(self._samples()),
             "boxes": len(sizes),
             "classes": list(data.classes),
-            "splits": splits,
+            "splits": _counts(data),
+            "sets": [self._share_of(each) for each in self.sets],
             "input_size": list(self.size),
             "object_size_percentiles": dict(zip(("5", "25", "50", "95"), quantiles, strict=False)),
             "advice": self.advice(),
@@ -90,11 +96,41 @@ class Check:
         return drawing.sheet(pictures)
 
     def _samples(self) -> list[Sample]:
-        return [sample for split in self.data.splits.values() for sample in split.samples]
+        return self.data.samples()
+
+    def _share_of(self, data: Dataset) -> dict[str, Any]:
+        pictures = len(data.samples())
+        return {
+            "data": data.name,
+            "format": data.format,
+            "images": pictures,
+            "share": pictures / len(self._samples()),
+            "boxes": int(data.boxes_by_class().sum()),
+            "splits": _counts(data),
+            "unlabelled": [data.classes[index] for index in sorted(data.unlabelled)],
+        }
 
 
-def check(data: Dataset, size: Size, most_decoded: float = math.inf, fit: Fit = "stretch") -> Check:
-    """With more pictures than `most_decoded`, their headers, already read, have to do."""
+def _counts(data: Dataset) -> dict[str, dict[str, Any]]:
+    return {
+        name: {
+            "images": len(split.samples),
+            "boxes": split.boxes(),
+            "by_class": dict(zip(data.classes, split.boxes_by_class().tolist(), strict=True)),
+        }
+        for name, split in data.splits.items()
+    }
+
+
+def check(sets: Sequence[Dataset], size: Size) -> Check:
+    sets = [decoded(data) for data in sets]
+    whole = as_one(sets)
+    problems = whole.problems + shared_pictures(sets, Digests())
+    return Check(replace(whole, problems=problems), sets, size)
+
+
+def decoded(data: Dataset, most_decoded: float = math.inf) -> Dataset:
+    """Without the pictures that cannot be decoded. Above `most_decoded`, their headers have to do."""
     paths = list({sample.path: None for split in data.splits.values() for sample in split.samples})
     prints: dict[str, object] = {path: path for path in paths}
     if len(paths) <= most_decoded:
@@ -125,11 +161,7 @@ def check(data: Dataset, size: Size, most_decoded: float = math.inf, fit: Fit = 
                         "shared between splits", sample.path, f"in {name}, and in {other} as {path}"
                     )
                 )
-    return Check(
-        replace(data, splits=splits, problems=[*data.problems, *broken.values(), *shared]),
-        size,
-        fit,
-    )
+    return replace(data, splits=splits, problems=[*data.problems, *broken.values(), *shared])
 
 
 def _plain(problem: Problem) -> dict[str, str]:
@@ -178,10 +210,16 @@ def passed_over_lines(data: Dataset) -> list[str]:
     return lines
 
 
+def _pictures_by_split(data: Dataset) -> str:
+    return ", ".join(f"{name} {len(split.samples)}" for name, split in data.splits.items())
+
+
 def announce(data: Dataset) -> None:
-    splits = ", ".join(f"{name} {len(split.samples)}" for name, split in data.splits.items())
-    root = printable(str(data.root))
-    log.info("%s: %s, %d classes; pictures: %s.", root, data.format, len(data.classes), splits)
+    classes = len(data.classes) - int((data.boxes_by_class()[list(data.unlabelled)] == 0).sum())
+    log.info(
+        "%s: %s, %d classes; pictures: %s.",
+        *(printable(str(data.root)), data.format, classes, _pictures_by_split(data)),
+    )
     for line in passed_over_lines(data):
         log.info("%s", line)
     for line in problem_lines(data.problems, 3):

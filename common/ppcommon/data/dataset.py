@@ -1,6 +1,5 @@
 """The one type that every data format is read into."""
 
-import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,8 +21,6 @@ OBJECT = np.dtype(
     ]
 )
 UNSPLIT = "all"
-HELD_OUT_SHARE = 0.15
-MAX_HELD_OUT = 2000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,8 +48,15 @@ class Split:
     samples: list[Sample]
     category_ids: dict[str, int] = field(default_factory=dict)  # the format's own, by class
 
+    def __repr__(self) -> str:
+        return f"Split({self.name!r}, pictures={len(self.samples)}, boxes={self.boxes()})"
+
     def boxes(self) -> int:
         return sum(len(sample.objects) for sample in self.samples)
+
+    def boxes_by_class(self) -> Array:
+        ids = [sample.objects["class_id"] for sample in self.samples]
+        return np.bincount(np.concatenate([np.zeros(0, int), *ids]), minlength=len(self.classes))
 
     def cut(self, ranked: list[Sample], count: int) -> tuple["Split", "Split"]:
         """The rest, and the first `count` of `ranked`. Each gets at least one picture with objects."""
@@ -76,6 +80,18 @@ class Dataset:
     problems: list[Problem]
     label_files: list[Path]
     passed_over: list[Problem] = field(default_factory=list)  # files that were not needed
+    name: str = ""  # as the user gave it
+    unlabelled: frozenset[int] = frozenset()  # as in each of its samples
+
+    def __repr__(self) -> str:
+        splits = ", ".join(f"{name}={len(split.samples)}" for name, split in self.splits.items())
+        return f"Dataset({self.name!r}, {self.format}, classes={len(self.classes)}, {splits})"
+
+    def samples(self) -> list[Sample]:
+        return [sample for split in self.splits.values() for sample in split.samples]
+
+    def boxes_by_class(self) -> Array:
+        return np.sum([split.boxes_by_class() for split in self.splits.values()], axis=0)
 
     def split(self, name: str | None = None) -> Split:
         """The split of that name; by default `val`, else `test`, else the only one."""
@@ -84,7 +100,7 @@ class Dataset:
         ):
             if candidate in self.splits:
                 return self.splits[candidate]
-        raise UserError(f"{self.root} has no split '{name}'. It has: {', '.join(self.splits)}.")
+        raise UserError(f"{self.name} has no split '{name}'. It has: {', '.join(self.splits)}.")
 
     def training(self) -> Split:
         """The split to train on: `train`, or the only one."""
@@ -101,12 +117,6 @@ class Dataset:
         return printable(
             path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
         )
-
-    def hold_out(self, seed: int) -> tuple[Split, Split]:
-        """Cut the training split in two, by a seeded hash of the pictures' names."""
-        whole = self.training()
-        ranked = sorted(whole.samples, key=lambda s: _rank(self.name_of(s), seed))
-        return whole.cut(ranked, min(MAX_HELD_OUT, round(HELD_OUT_SHARE * len(ranked))))
 
 
 def input_scale(picture: Size, geometry: Geometry, tile: int | None = None) -> Array:
@@ -125,7 +135,3 @@ def resized_objects(
     geometry, counts = Geometry(size, fit), [len(sample.objects) for sample in samples]
     scales = [input_scale(sample.size, geometry, tile) for sample in samples]
     return (boxes[:, 2:] - boxes[:, :2]) * np.repeat(scales, counts, axis=0)
-
-
-def _rank(name: str, seed: int) -> float:
-    return np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))]).random()

@@ -20,13 +20,16 @@ class Digests:
     _by_path: dict[str, str] = field(default_factory=dict, repr=False)
 
     def of(self, samples: Sequence[Sample]) -> list[str]:
-        new = list({sample.path for sample in samples} - self._by_path.keys())
+        if new := list({sample.path for sample in samples if sample.path not in self._by_path}):
+            self._learn(new)
+        return [self._by_path[sample.path] for sample in samples]
+
+    def _learn(self, new: list[str]) -> None:
         chunks = (new[start : start + _CHUNK] for start in range(0, len(new), _CHUNK))
         with bar("identifying", len(new), unit="picture", delay=1) as progress:
             for found in map_ahead(_read, chunks, cores(), 2 * cores()):
                 self._by_path.update(found)
                 progress.update(len(found))
-        return [self._by_path[sample.path] for sample in samples]
 
 
 def _read(paths: list[str]) -> dict[str, str]:
@@ -39,4 +42,6 @@ def labels_digest(samples: Sequence[Sample]) -> str:
         total.update(len(sample.objects).to_bytes(4, "little"))
         for column in ("box", "class_id", "crowd", "difficult"):
             total.update(sample.objects[column].tobytes())
+        if sample.unlabelled:
+            total.update(str(sorted(sample.unlabelled)).encode())
     return total.hexdigest()

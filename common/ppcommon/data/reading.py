@@ -23,11 +23,16 @@ from ppcommon.files import PathLike
 from ppcommon.progress import bar
 from ppcommon.runtime.media.pictures import Header, read_header, read_picture
 from ppcommon.runtime.media.walking import OUR_OUTPUT
+from ppcommon.text import printable
 
 MAX_CLASSES = 10_000
 UNLABELLED = "unlabelled"
 # These would break files of names, and terminals.
-_BAD_NAME = re.compile(r"^$|[\x00-\x1f\x7f-\x9f]")
+BAD_NAME = re.compile(r"^$|[\x00-\x1f\x7f-\x9f]")
+
+
+class PicturesNotFound(UserError):
+    """The labels need `--images`."""
 
 
 def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
@@ -66,9 +71,12 @@ def read_dataset(data: PathLike, images: PathLike | None = None) -> Dataset:
     unused, not_needed = ledger.account(listing)
     ledger.refuse_lost_split(unused, splits, listing)
     files = [Path(file) for files in found.values() for file in files]
-    name = " and ".join(in_use)
     return Dataset(
-        listing.root, name, classes, splits, problems + unused, files, passed_over + not_needed
+        *(listing.root, " and ".join(in_use), classes, splits),
+        problems=problems + unused,
+        label_files=files,
+        passed_over=passed_over + not_needed,
+        name=printable(os.fspath(data)),
     )
 
 
@@ -147,7 +155,7 @@ def _refuse_without_pictures(sets: dict[str, Labels], listing: Listing) -> None:
     if any(entry.picture for entry in entries):
         return
     if any(entry.embedded for entry in entries):
-        raise UserError(
+        raise PicturesNotFound(
             f"The pictures of {listing.given} are only inside the label files, as imageData. "
             "Put the pictures themselves beside them, or give their folder with --images."
         )
@@ -155,7 +163,7 @@ def _refuse_without_pictures(sets: dict[str, Labels], listing: Listing) -> None:
     if not entries:
         why = f" {reasons[0].file}: {reasons[0].detail}." if reasons else ""
         raise UserError(f"The labels of {listing.given} name no picture to use.{why}")
-    raise UserError(
+    raise PicturesNotFound(
         f"The pictures that {listing.given} names were not found (such as '{entries[0].name}': "
         f"{entries[0].not_found}). Give their folder with --images."
     )
@@ -215,7 +223,7 @@ def _classes(sets: dict[str, Labels], entries: list[Entry], listing: Listing) ->
         raise UserError(
             f"{listing.given} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}."
         )
-    for label in filter(_BAD_NAME.search, classes):
+    for label in filter(BAD_NAME.search, classes):
         users = (e.source for e in entries if any(mark.label == label for mark in e.marks))
         raise UserError(
             f"{next(users, listing.given)}: the class name {label!r} is empty or has a control character."

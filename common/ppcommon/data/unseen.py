@@ -37,7 +37,7 @@ def unseen_part(data: Dataset, split: Split, card: Card) -> Split:
 
 def trained_on(samples: Sequence[Sample], origin: Origin, digests: Digests) -> list[Sample]:
     """Those of the pictures that the model is known to have trained on."""
-    return _among(samples, unpacked(origin.trained_on), digests)
+    return among(samples, unpacked(origin.trained_on), digests)
 
 
 def held_out(samples: Sequence[Sample], origin: Origin, digests: Digests) -> list[Sample]:
@@ -45,26 +45,32 @@ def held_out(samples: Sequence[Sample], origin: Origin, digests: Digests) -> lis
     known = unpacked(origin.held_out)
     if origin.record == "names":
         return [sample for sample in samples if name_digest(Path(sample.path).name) in known]
-    return _among(samples, known, digests)
+    return among(samples, known, digests)
 
 
-def _among(samples: Sequence[Sample], known: set[str], digests: Digests) -> list[Sample]:
+def among(samples: Sequence[Sample], known: set[str], digests: Digests) -> list[Sample]:
+    """The pictures that have one of these digests."""
     if not known:
         return []
     return [s for s, each in zip(samples, digests.of(samples), strict=True) if each in known]
+
+
+def held_out_by_name(data: Dataset, split: Split, origin: Origin) -> list[Sample]:
+    """For an origin that has only names."""
+    known = unpacked(origin.held_out)
+    if held := [s for s in split.samples if name_digest(f"./{data.name_of(s)}") in known]:
+        return held
+    # They may have moved to another folder, but a namesake proves nothing.
+    namesakes = Counter(Path(sample.path).name for sample in split.samples)
+    moved = held_out(split.samples, origin, Digests())
+    return [sample for sample in moved if namesakes[Path(sample.path).name] == 1]
 
 
 def _unseen_by_name(data: Dataset, split: Split, card: Card) -> Split:
     """For a model that knows at most what its held-out pictures were called."""
     if split.name in ("val", "test") and len(data.splits) > 1:
         return split
-    known = unpacked(card.origin.held_out)
-    held = [s for s in split.samples if name_digest(f"./{data.name_of(s)}") in known]
-    if not held:  # they may have moved to another folder, but a namesake proves nothing
-        namesakes = Counter(Path(sample.path).name for sample in split.samples)
-        moved = held_out(split.samples, card.origin, Digests())
-        held = [sample for sample in moved if namesakes[Path(sample.path).name] == 1]
-    if held:
+    if held := held_out_by_name(data, split, card.origin):
         part = replace(split, name=HELD_OUT, samples=held)
         _announce(part, split)
         return part

@@ -13,7 +13,7 @@ import faster_coco_eval
 import numpy as np
 
 from ppcommon.arrays import Array
-from ppcommon.data.dataset import Split
+from ppcommon.data.dataset import OBJECT, Split
 from ppcommon.errors import UserError, require, suggestion
 from ppcommon.evaluation.detecting import Found
 
@@ -22,6 +22,7 @@ Figures = dict[str, float | None]
 
 _SIZES = {"small": 1, "medium": 2, "large": 3}
 _RECALL_CAPS = (1, 10, 100)
+_EVERYWHERE = np.array([((-1e6, -1e6, 1e6, 1e6), 0, 1, True, False)], OBJECT)
 
 
 def check_judge(judge: str) -> None:
@@ -44,7 +45,14 @@ def coco_metrics(
     groups = zip(_by_class(objects["class_id"], count), _by_class(rows[:, 5], count), strict=True)
     for label, (true, made) in enumerate(groups):
         if len(true):
-            truths = _truths(objects[true], object_pictures[true])
+            # Where the class is not labelled, a crowd that fills the picture excuses what misses.
+            excused = [
+                i for i in np.unique(row_pictures[made]) if label in split.samples[i].unlabelled
+            ]
+            truths = _truths(
+                np.concatenate([objects[true], np.repeat(_EVERYWHERE, len(excused))]),
+                np.concatenate([object_pictures[true], np.array(excused, int)]),
+            )
             scores = _scored(truths, _results(rows[made], row_pictures[made]), caps, judge)
             precision[:, label] = scores["precision"][:, :, 0, :, -1].mean(axis=1)
             recall[:, label] = scores["recall"][:, 0]

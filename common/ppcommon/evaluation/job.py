@@ -1,12 +1,13 @@
 """Evaluating a detector on a data set."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ppcommon.data.check import announce
 from ppcommon.data.dataset import Dataset, Split
 from ppcommon.data.digests import Digests
-from ppcommon.data.reading import read_dataset
-from ppcommon.data.splits import evaluation_split
+from ppcommon.data.sets import joined, unlabelled_lines
+from ppcommon.data.splits import evaluation_splits
 from ppcommon.data.unseen import trained_on
 from ppcommon.errors import UserError
 from ppcommon.evaluation.alarms import false_alarms
@@ -21,18 +22,20 @@ from ppcommon.runtime.pipeline import Pipeline
 
 def evaluate(
     pipeline: Pipeline,
-    data: PathLike | Dataset,
+    sets: Sequence[Dataset],
     split: str | None,
-    images: PathLike | None,
     threads: int,
     judge: Judge = "own",
     backgrounds: PathLike | None = None,
 ) -> Evaluation:
     """Only a split that is asked for by name may hold pictures that the model trained on."""
     check_judge(judge)
-    dataset = data if isinstance(data, Dataset) else read_dataset(data, images)
-    announce(dataset)
-    chosen, origin = evaluation_split(dataset, split, pipeline.card), pipeline.card.origin
+    for data in sets:
+        announce(data)
+    for line in unlabelled_lines(sets, "Such objects with no box are no false alarms there."):
+        log.info("%s", line)
+    parts, origin = evaluation_splits(sets, split, pipeline.card), pipeline.card.origin
+    chosen = joined([part for part in parts if part.samples])
     seen = 0 if split is None else len(trained_on(chosen.samples, origin, Digests()))
     if seen:
         log.warning(
@@ -43,7 +46,7 @@ def evaluate(
         log.warning("If the model trained on these pictures, the figures flatter it.")
     alarms = None if backgrounds is None else false_alarms(pipeline, backgrounds, chosen.samples)
     result = evaluate_split(pipeline, chosen, threads)
-    return replace(result, judge=judge, trained_on=seen, alarms=alarms)
+    return replace(result, judge=judge, trained_on=seen, alarms=alarms, parts=parts)
 
 
 def evaluate_split(pipeline: Pipeline, split: Split, threads: int) -> Evaluation:

@@ -112,6 +112,8 @@ def match(split: Split, found: list[Found]) -> Matches:
         table = np.column_stack([rows[:, 4:], np.full(len(rows), picture), places, targets])
         if len(truth) < len(sample.objects):
             table = table[(targets >= 0) | ~excused(rows, sample.objects)]
+        if sample.unlabelled:  # what has no box may still be there
+            table = table[(table[:, 4] >= 0) | ~np.isin(table[:, 1], list(sample.unlabelled))]
         parts.append(table)
     table = np.concatenate(parts)
     order = np.argsort(-table[:, 0], kind="stable")

@@ -1,5 +1,6 @@
 """Everything that `eval` says about a model's detections on a split."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +37,7 @@ class Evaluation:
     judge: Judge = "own"
     trained_on: int = 0  # how many of the pictures the model is known to have trained on
     alarms: Alarms | None = None  # on the backgrounds, if any were given
+    parts: Sequence[Split] = ()  # each data set's pictures, in the order that `split` has them
 
     def __repr__(self) -> str:
         figures = f"ap={self.ap:.4f}, ap50={self.ap50:.4f}" if self.labelled else "unlabelled"
@@ -93,6 +95,20 @@ class Evaluation:
             }
             for name, figures, objects, made, hits in zip(*columns, strict=True)
         ]
+
+    def per_set(self) -> list[dict[str, Any]]:
+        """Each data set's own figures, over the classes that it has objects of."""
+        rows, start, cap = [], 0, self.card.nms.max_detections
+        for part in self.parts:
+            found, start = self.found[start : start + len(part.samples)], start + len(part.samples)
+            figures: dict[str, float | None] = {}
+            if len(found) == len(self.found):
+                figures = self._coco[0]
+            elif found:
+                figures = coco_metrics(part, found, cap, self.judge)[0]
+            about = {"split": part.name, "pictures": len(found)}
+            rows.append(about | {key: figures.get(key) for key in ("AP", "AP50")})
+        return rows
 
     def confusion(self) -> list[dict[str, Any]]:
         """The matrix's filled cells at the best threshold. None is a miss, or a false alarm."""
@@ -175,6 +191,7 @@ class Evaluation:
             "threshold": self.threshold,
             **about,
             "classes": self.per_class(),
+            "sets": self.per_set(),
             "confusion": self.confusion(),
             "worst": self.worst(),
             "precision_by_recall": self.precision_curves(),

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ppcommon.config_files import checked_size
-from ppcommon.data.reading import read_dataset
+from ppcommon.data.sets import read_sets
 from ppcommon.data.splits import evaluation_split
 from ppcommon.errors import UserError
 from ppcommon.evaluation.detecting import most_objects
@@ -37,10 +37,10 @@ def export(
     identity = fingerprint(model.arrays(), card)
     with output_folder(out, "export") as folder:
         check_place(folder, target.format, identity)
-        dataset = None if data is None else read_dataset(data, options.images)
-        if dataset is not None:
-            samples = [sample for split in dataset.splits.values() for sample in split.samples]
-            card = card.with_room_for(most_objects(samples))
+        dataset = None
+        if data is not None:
+            [dataset] = read_sets(data, options.images, options.classes, card.classes)
+            card = card.with_room_for(most_objects(dataset.samples()))
         source = replace(source, card=card)
         if target.int8:
             return export_int8(replace(loaded, pipeline=source), target, options, dataset, folder)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from ppcommon.options import Option, PathOption
-from ppcommon.shared_options import Images, OtherSize
+from ppcommon.shared_options import Classes, Images, OtherSize
 
 
 @dataclass(frozen=True)
@@ -33,4 +33,5 @@ class ExportOptions:
     ] = None
     max_drop: Annotated[float, Meta(ge=0, le=100), Option("the AP that int8 may lose", "AP")] = 1.0
     images: Images = None
+    classes: Classes = None
     size: OtherSize = None

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from ppcommon.data.reading import read_dataset
+from ppcommon.data.sets import read_sets
 from ppcommon.evaluation.job import evaluate
 from ppcommon.evaluation.report import write_report
 from ppcommon.evaluation.scoring import Evaluation
@@ -24,15 +24,16 @@ def evaluate_to_files(
     loaded: Loaded, model: PathLike, options: EvaluateOptions, files: EvalFiles
 ) -> Evaluated:
     pipeline = loaded.looking(options.size, options.tile)
-    dataset = read_dataset(options.data, options.images)
+    sets = read_sets(options.data, options.images, options.classes, pipeline.card.classes)
+    label_files = [file for data in sets for file in data.label_files]
     wanted = files.out is not None or not (files.json or files.detections)
     with output_folder(files.out, "eval") if wanted else nullcontext() as folder:
         figures = _places(files.json, folder and folder / "figures.json")
         detections = _places(files.detections, folder and folder / "detections.json")
         report = folder and folder / "report.html"
-        check_outputs([*figures, *detections, report], [model, *dataset.label_files])
+        check_outputs([*figures, *detections, report], [model, *label_files])
         result = evaluate(
-            *(pipeline, dataset, options.split, None, loaded.threads),
+            *(pipeline, sets, options.split, loaded.threads),
             judge=options.judge,
             backgrounds=options.backgrounds,
         )

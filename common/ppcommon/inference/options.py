@@ -9,7 +9,7 @@ from msgspec import Meta
 from ppcommon.config import Count
 from ppcommon.errors import UserError
 from ppcommon.options import Option, PathOption
-from ppcommon.shared_options import Device, Images, OnData, OtherSize, Runtime, Threads
+from ppcommon.shared_options import Classes, Device, Images, OnData, OtherSize, Runtime, Threads
 from ppcommon.urls import is_url
 
 RECONNECT = 120  # seconds, in which a camera can restart
@@ -92,6 +92,7 @@ class EvaluateOptions(OnData):
     ] = None
     images: Images = None
     _: KW_ONLY
+    classes: Classes = None
     judge: Annotated[Literal["own", "pycocotools"], Option("what works out COCO's figures")] = "own"
     backgrounds: Annotated[
         PathOption | None, Option("count false alarms on these pictures of nothing", "DIR")

@@ -47,6 +47,10 @@ class Run:
     history: list[Epoch]
     writer: bool = True  # False in all but one process of a run on several devices
 
+    def __repr__(self) -> str:
+        figures = f"ap={self.ap:.4f}, ap50={self.ap50:.4f}, epochs={len(self.history)}"
+        return f"Run({figures}, best={str(self.best)!r})"
+
 
 @dataclass
 class History:

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from ppcommon.config import Config
 from ppcommon.config_files import changed
-from ppcommon.data.check import announce, check
+from ppcommon.data.check import NOT_BACKGROUND, announce, decoded, problem_lines
+from ppcommon.data.class_choice import as_validation, in_common_classes, renaming_for
 from ppcommon.data.dataset import Dataset, Sample, Split, resized_objects
 from ppcommon.data.digests import Digests, labels_digest
 from ppcommon.data.empty_pictures import read_empty_pictures
-from ppcommon.data.reading import read_dataset
-from ppcommon.data.splits import training_splits
+from ppcommon.data.sets import Paths, read_each, shared_pictures, unlabelled_lines
+from ppcommon.data.splits import refuse_unlabelled, training_splits
 from ppcommon.evaluation.detecting import most_objects
 from ppcommon.family import Family
-from ppcommon.files import PathLike
 from ppcommon.layers.model import Model
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
@@ -82,25 +82,33 @@ class Job:
 
 def detection_job(
     family: Family,
-    data: PathLike,
+    data: Paths,
     settings: TrainSettings,
     last: Checkpoint | None,
     choose_input: bool = True,
+    begun: Origin | None = None,
 ) -> Job:
-    """The job of `train`. A run that resumes from `last` takes its model from there."""
+    """The job of `train`. A run that resumes from `last` takes its model from there.
+
+    `begun` is the origin of a run that goes on with no `last` of its own, as a search does.
+    """
     name, config = (last.card.model, last.config) if last else config_for(family, settings)
-    dataset = _checked_data(data, settings, config)
-    val = _checked_data(settings.val, settings, config) if settings.val else None
-    offered, validation, set_aside = training_splits(dataset, val, settings.seed)
+    digests = Digests()
+    sets, val = _checked_data(data, settings, digests)
+    weights = str(settings.weights or _USUAL_WEIGHTS[settings.recipe])
+    start = None if last else starting_point(weights, family, name, config)
+    parent = last or start
+    origin = parent.card.origin if parent else Origin()
+    resuming = bool(last or begun)
+    division = training_splits(sets, val, settings.seed, digests, begun or origin, resuming)
+    offered, validation = division.training, division.validation
     training = offered
     if not getattr(config, settings.recipe).keep_background:
         labelled = [sample for sample in offered.samples if not sample.objects["crowd"].all()]
         training = replace(offered, samples=labelled)
 
-    weights = str(settings.weights or _USUAL_WEIGHTS[settings.recipe])
-    start = None
     if last is None:
-        if start := starting_point(weights, family, name, config):
+        if start:
             config = family.fit_to_weights(config, start.weights)
             config = config if start.backbone_only else family.fit_to_start(config, start.config)
         if choose_input:
@@ -110,18 +118,18 @@ def detection_job(
         if start and not start.backbone_only and _leaves_rate(family, config, settings):
             config = replace(config, finetune=for_objects(config.finetune, len(sizes)))
 
-    digests, parent = Digests(), last or start
     labelled = [*offered.samples, *validation.samples]
     folder = settings.backgrounds
     backgrounds = read_empty_pictures(folder, labelled, digests) if folder else []
+    pairs = zip(backgrounds, digests.of(backgrounds), strict=True)
+    backgrounds = [sample for sample, each in pairs if each not in division.set_aside]
     seen = digests.of([*offered.samples, *backgrounds])
-    held = digests.of(validation.samples) if set_aside else []
-    card = Card.of(family.name, name, dataset.classes, config)
+    card = Card.of(family.name, name, offered.classes, config)
     card = replace(
         card,
         category_ids=_category_ids(training),
         caps_follow_data=card.caps_follow_data and not _chooses_caps(settings),
-        origin=(parent.card.origin if parent else Origin()).after_training(seen, held),
+        origin=origin.after_training(seen, division.set_aside),
     ).with_room_for(most_objects([*training.samples, *validation.samples]))
     repeated = _repeated(validation, unpacked(card.origin.trained_on).union(seen), digests)
     return Job(
@@ -171,10 +179,26 @@ def _repeated(validation: Split, seen: set[str], digests: Digests) -> frozenset[
     return frozenset()
 
 
-def _checked_data(data: PathLike, settings: TrainSettings, config: Config) -> Dataset:
-    found = check(read_dataset(data, settings.images), config.size, _MOST_DECODED, config.fit)
-    announce(found.data)
-    return found.data
+def _checked_data(
+    data: Paths, settings: TrainSettings, digests: Digests
+) -> tuple[list[Dataset], Dataset | None]:
+    """The data sets, and --val's, all with the same classes."""
+    read = read_each(data, settings.images)
+    others = read_each(settings.val, settings.images, len(read) > 1) if settings.val else []
+    renaming = renaming_for(read + others if settings.classes else read, settings.classes)
+    read, val = list(map(_announced, read)), next(map(_announced, others), None)
+    sets = in_common_classes(read, renaming)
+    refuse_unlabelled(sets)
+    for line in unlabelled_lines(sets, NOT_BACKGROUND):
+        log.info("%s", line)
+    for line in problem_lines(shared_pictures(sets, digests), 3):
+        log.warning("%s", line)
+    return sets, val and as_validation(val, read, renaming, settings.classes is not None)
+
+
+def _announced(data: Dataset) -> Dataset:
+    announce(found := decoded(data, _MOST_DECODED))
+    return found
 
 
 def _category_ids(split: Split) -> tuple[int, ...]:

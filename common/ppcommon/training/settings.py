@@ -10,7 +10,7 @@ from msgspec import Meta
 from ppcommon.config import Count, Tile
 from ppcommon.errors import UserError
 from ppcommon.options import Option, PathOption, checked, declared
-from ppcommon.shared_options import Device, Images, OutFolder, Size, Threads
+from ppcommon.shared_options import Classes, Device, Images, OutFolder, Size, Threads
 
 AUTO = "auto"  # the size that the data's objects need
 Whole = Annotated[int, Meta(ge=0)]
@@ -37,6 +37,7 @@ class ModelSettings:
     ] = None
     recipe: Annotated[Literal["finetune", "paper"], Option("how to train")] = "finetune"
     images: Images = None
+    classes: Classes = None
     size: Annotated[
         Size | None,
         Option(

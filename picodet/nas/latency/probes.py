@@ -11,13 +11,12 @@ from picodet.nas.latency.table import INDEX, PROBE_INDEX, Probe
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Child, Space
 from picodet.nas.supernet.layout import Layout
-from ppcommon.data.reading import read_dataset
+from ppcommon.data.sets import Paths, read_sets
 from ppcommon.export.options import ExportOptions
 from ppcommon.export.publishing import fingerprint
 from ppcommon.export.staging import staged
 from ppcommon.export.targets import target_for
 from ppcommon.export.tracing import graph_for
-from ppcommon.files import PathLike
 from ppcommon.layers.network import PaddleNetwork
 from ppcommon.progress import bar
 from ppcommon.runtime.card import Card
@@ -27,10 +26,10 @@ from ppcommon.training.job import config_for
 PROBES = 20
 
 
-def layout_for(data: PathLike, settings: SearchSettings) -> Layout:
+def layout_for(data: Paths, settings: SearchSettings) -> Layout:
     config = config_for(FAMILY, settings)[1]
     space = Space.around(config, settings.space)
-    return Layout(space, len(read_dataset(data, settings.images).classes))
+    return Layout(space, len(read_sets(data, settings.images, settings.classes)[0].classes))
 
 
 def spread_over(space: Space) -> list[Child]:

@@ -6,7 +6,6 @@ from PIL import Image
 
 import picodet
 from ppcommon.data.reading import read_dataset
-from ppcommon.data.splits import training_splits
 from ppcommon.files import write_json
 from ppcommon.ledger import LEDGER
 from ppcommon.runtime.media.pictures import read_picture
@@ -86,34 +85,9 @@ def test_advice_on_small_objects_and_long_pictures(tmp_path):
     assert picodet.check(tmp_path / "long", size="224x832").advice() == []
 
 
-def test_the_held_out_pictures_follow_the_seed_and_survive_a_move(tmp_path):
-    for index in range(20):
-        labelled(tmp_path / "here", f"p{index}", [("cat", BOX)])
-
-    def held(folder, seed):
-        data = read_dataset(folder)
-        training, validation = data.hold_out(seed)
-        assert (len(training.samples), len(validation.samples)) == (17, 3)
-        return [data.name_of(sample) for sample in validation.samples]
-
-    first = held(tmp_path / "here", 0)
-    moved = (tmp_path / "here").rename(tmp_path / "there")
-    assert held(moved, 0) == first != held(moved, 1)
-
-
 def test_one_box_with_two_classes_is_no_repeat(tmp_path):
     labelled(tmp_path, "a", [("cat", BOX), ("pet", BOX), ("cat", BOX)])
     assert objects_in(read_dataset(tmp_path).split()) == [[("cat", BOX), ("pet", BOX)]]
-
-
-def test_another_validation_set_is_numbered_as_the_training_data(tmp_path):
-    labelled(tmp_path / "one", "a", [("cat", BOX), ("dog", BOX)])
-    labelled(tmp_path / "other", "b", [("dog", BOX)])
-    one, other = (read_dataset(tmp_path / name) for name in ("one", "other"))
-    validation = training_splits(one, other, seed=0)[1]
-    assert (validation.classes, objects_in(validation)) == (("cat", "dog"), [[("dog", BOX)]])
-    with pytest.raises(picodet.UserError, match="'cat', a class that the training data lacks"):
-        training_splits(other, one, seed=0)
 
 
 def test_hidden_files_are_reported_but_not_our_own_records(tmp_path):

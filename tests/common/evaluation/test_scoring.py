@@ -183,7 +183,7 @@ def test_either_judge_gives_the_same_figures(seed):
 def test_a_judge_that_is_missing_gets_its_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "pycocotools", None)
     with pytest.raises(UserError, match=r"pycocotools.*pip install"):
-        evaluate(blob_pipeline(), "not read", None, None, 1, "pycocotools")
+        evaluate(blob_pipeline(), [], None, 1, "pycocotools")
 
 
 def test_caps_follow_the_split_and_ar100_stays_at_100(tmp_path):

@@ -11,6 +11,7 @@ import picodet
 from ppcommon.data.digests import Digests
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import calibration_and_test, evaluation_split
+from ppcommon.data.unseen import held_out
 from ppcommon.errors import UserError
 from ppcommon.runtime import origin
 from ppcommon.runtime.origin import Origin
@@ -85,17 +86,21 @@ def test_what_is_handed_on_knows_the_pictures_and_names_none(command, tmp_path):
     run = picodet.train(data, out=tmp_path / "run", **QUICK | {"epochs": 1})
     export = picodet.load(run.best).export("onnx", tmp_path / "export", data)
     alone = shutil.copy(export, tmp_path / "alone.onnx")
+    samples = read_dataset(data).split().samples
+    held = held_out(samples, picodet.load(run.best).card.origin, Digests())
     for number, model in enumerate((run.best, export, alone)):
         assert command("eval", model, data, "--out", f"eval/{number}")[0] == 0
         figures = json.loads(Path(f"eval/{number}/figures.json").read_text())
-        assert (figures["split"], figures["pictures"], len(figures["worst"])) == ("held-out", 2, 2)
+        assert figures["split"] == "held-out"
+        assert figures["pictures"] == len(figures["worst"]) == len(held) > 0
     handed_on = [run.best, *export.parent.iterdir(), *Path("eval").glob("*/[fr]*")]
     for file in handed_on:
         assert b"train-00" not in file.read_bytes() and b"private" not in file.read_bytes()
 
     assert command("eval", export, data, "--split=all", "--out=all")[0] == 0
-    assert "trained on 10 of these pictures" in Path("all/report.html").read_text()
+    assert f"trained on {12 - len(held)} of these pictures" in Path("all/report.html").read_text()
     worst = json.loads(Path("all/figures.json").read_text())["worst"]
-    assert {each["source"] for each in worst if each["index"] in (1, 2, 3)} == {
-        *("picture 2", "picture 3", "train-0004.jpg")
+    assert {each["index"]: each["source"] for each in worst} == {
+        index: f"picture {index + 1}" if sample in held else Path(sample.path).name
+        for index, sample in enumerate(samples)
     }

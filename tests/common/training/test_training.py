@@ -17,7 +17,6 @@ from safetensors.numpy import load_file
 import picodet
 import ppyolo
 from ppcommon.data import loader
-from ppcommon.data.reading import read_dataset
 from ppcommon.errors import UserError
 from ppcommon.runtime.geometry import Geometry
 from ppcommon.training import run as run_module
@@ -174,7 +173,7 @@ def test_without_a_split_eval_uses_the_pictures_that_training_set_aside(few_shap
     run = picodet.train(tmp_path / "data", out=tmp_path / "data/run", **QUICK)
     moved = (tmp_path / "data").rename(tmp_path / "moved")
     detector = picodet.load(moved / "run" / run.best.name)
-    expected = read_dataset(moved).hold_out(0)[1].samples
+    expected = job_for(moved).validation.samples
     assert [s.path for s in detector.evaluate(moved).split.samples] == [s.path for s in expected]
     assert len(detector.evaluate(moved, split="all").split.samples) == 8
 
