@@ -14,10 +14,12 @@ from ppcommon.layers.model import Grid, Outputs, grids_of
 from ppcommon.ops import rows
 from ppyolo.config import ANCHORS_PER_CELL, Head
 
+BOX_FIELDS = ("x", "y", "width", "height")
+
 
 def channel_meanings(classes: Sequence[Hashable], iou_aware: bool) -> list[tuple[int, Hashable]]:
     """Each channel's anchor and field. The IoU logits of all anchors come first."""
-    fields = ["x", "y", "width", "height", "objectness", *(("class", name) for name in classes)]
+    fields = [*BOX_FIELDS, "objectness", *(("class", name) for name in classes)]
     anchors = range(ANCHORS_PER_CELL)
     quality: list[tuple[int, Hashable]] = [(anchor, "iou") for anchor in anchors if iou_aware]
     return quality + [(anchor, field) for anchor in anchors for field in fields]

@@ -1,11 +1,11 @@
 """What training, evaluation and export know of a detector."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from paddle import Tensor, nn
 
-from ppcommon.arrays import Weights
+from ppcommon.arrays import Array, Weights
 from ppcommon.config import Config
 from ppcommon.errors import UserError
 from ppcommon.ops import maps
@@ -78,6 +78,13 @@ class Model(nn.Layer):
     def decays(self, name: str) -> bool:
         """Whether the paper's recipe applies weight decay to this parameter."""
         raise NotImplementedError
+
+    def rate_shares(self) -> Mapping[str, Array | float]:
+        """The parameters that AdamW must move more slowly: a share of the rate, or one for each row."""
+        return {}
+
+    def soften_start(self) -> None:
+        """Make new random weights suit a short run. The papers' recipes keep theirs."""
 
     def classes_in(self, channels: int) -> int:
         """The number of classes that gives raw maps of so many channels."""

@@ -91,6 +91,8 @@ def _set_up(
     alike = likenesses(job, threads) if settings.recipe == "finetune" else {}
     paddle.seed(settings.seed)
     model, averaged = (job.build(job.config, len(classes)) for _ in range(2))
+    if settings.recipe == "finetune":
+        model.soften_start()
     if job.start:
         start_from(model, classes, job.start, job.weights, alike)
     stepper = Stepper(

@@ -10,6 +10,7 @@ import paddle
 from paddle import Tensor
 
 from ppcommon.arrays import Weights
+from ppcommon.config import Recipe
 from ppcommon.data.loader import Batch
 from ppcommon.errors import UserError
 from ppcommon.layers.conv import BatchNorm
@@ -69,7 +70,7 @@ class Stepper:
         self.optimiser = _optimiser(plan, self._groups)
         matrices = matrices_of(model) if recipe.optimiser == "muon" else {}
         self._muon = Muon(self.flat, matrices) if matrices else None
-        self._held_back = _held_back(self.flat, recipe.backbone_rate)
+        self._held_back = _held_back(model, self.flat, recipe)
         self.amp = amp
         self.scale = LossScale() if amp else LossScale(1.0)
         self.steps = self.skipped = 0
@@ -218,15 +219,17 @@ def _snapshot(tensors: list[Tensor]) -> Callable[[], None]:
     return roll_back
 
 
-def _held_back(flat: FlatState, backbone_rate: float) -> Tensor | None:
+def _held_back(model: Model, flat: FlatState, recipe: Recipe) -> Tensor | None:
     """For each parameter's value, the share of its step that is undone."""
-    if backbone_rate == 1:
+    slower = {} if recipe.optimiser == "sgd" else model.rate_shares()
+    if recipe.backbone_rate == 1 and not slower:
         return None
-    shares = np.zeros(flat.trained.shape, np.float32)
+    undone = np.zeros(flat.trained.shape, np.float32)
     for name, (start, end) in flat.spans.items():
-        if name.startswith("backbone."):
-            shares[start:end] = 1 - backbone_rate
-    return paddle.to_tensor(shares)
+        part = recipe.backbone_rate if name.startswith("backbone.") else 1
+        rows = np.reshape(slower.get(name, 1), (-1, 1))
+        undone[start:end].reshape(len(rows), -1)[:] = 1 - part * rows
+    return paddle.to_tensor(undone)
 
 
 def _is_kernel(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""What PicoDet's default recipe adds to plain AdamW."""
+"""What the default recipes add to plain AdamW."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +8,7 @@ import paddle
 import pytest
 
 import picodet
+import ppyolo
 from ppcommon.ops.orthogonalise import orthogonalised
 from ppcommon.training.job import config_for, detection_job
 from ppcommon.training.likeness import likenesses
@@ -46,6 +47,22 @@ def test_muon_takes_the_matrices_and_the_backbone_can_be_held_back():
     strengths = np.linalg.svd(ours, compute_uv=False) / (0.3 * max(ours.shape) ** 0.5)
     assert 0.6 < np.median(strengths) <= strengths.max() < 1.25
     assert np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.4
+
+
+def test_pp_yolos_boxes_learn_more_slowly_than_its_scores_under_adamw():
+    changes = {"paper.optimiser": "adamw", "paper.weight_decay": 0, "paper.warmup_steps": 0}
+    stepper = stepper_of(ppyolo.FAMILY, "ppyolo-tiny-320", changes)
+    name = "head.outputs.2.weight"  # of 96 inputs
+    before = stepper.model.arrays()[name]
+    stepper.step([batch_of()])
+    moved = np.abs(stepper.model.arrays()[name] - before).max(axis=(1, 2, 3)) / stepper.rate
+    np.testing.assert_allclose(moved.reshape(3, 7).max(axis=0), [2 / 3] * 4 + [1] * 3, atol=0.01)
+
+
+def test_deformable_offsets_learn_slowly():
+    model = ppyolo.FAMILY.build(ppyolo.FAMILY.config("ppyolo-r50vd-dcn-320"), 1)
+    shares = model.rate_shares()
+    assert [shares[name] for name in shares if name.startswith("backbone.")] == [0.05] * 3
 
 
 def test_a_random_backbone_is_not_held_back():
