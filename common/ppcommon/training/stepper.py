@@ -16,6 +16,7 @@ from ppcommon.errors import UserError
 from ppcommon.layers.conv import BatchNorm
 from ppcommon.layers.model import Model, Outputs
 from ppcommon.ops import across_devices
+from ppcommon.ops.cpu.precision import rough_gradients
 from ppcommon.training.devices import Devices
 from ppcommon.training.ema import MovingAverage
 from ppcommon.training.flat import FlatState, other_buffers, overwrite
@@ -125,7 +126,8 @@ class Stepper:
         for batch in batches:
             for losses, share in self.objective.passes(batch, step):
                 share /= self.plan.accumulate
-                (paddle.add_n(list(losses.values())) * (share * self.scale.value)).backward()
+                with rough_gradients():
+                    (paddle.add_n(list(losses.values())) * (share * self.scale.value)).backward()
                 for name, value in losses.items():
                     totals[name] = totals.get(name, 0) + value.detach() * share
         return totals

@@ -11,7 +11,7 @@ from ppcommon.ops.activation import LINEAR, Activation
 from ppcommon.ops.cpu import dense, spans
 from ppcommon.ops.cpu.bridge import Pullback, apply, empty
 from ppcommon.ops.cpu.convolution import affine_of, finish
-from ppcommon.ops.cpu.jit import parallel, serial, thread_count
+from ppcommon.ops.cpu.jit import NO, YES, parallel, serial, thread_count
 from ppcommon.ops.cpu.matmul import matmul
 from ppcommon.ops.norm import Norm
 
@@ -131,7 +131,8 @@ def _forward(x: Array, offsets: Array, matrix: Array, stride: int, out: Array, p
         for first in range(begin, end, chunk):
             patches = np.empty((min(chunk, end - first), matrix.shape[1]), np.float32)
             _sample(x, offsets, stride, first, patches)
-            matmul(patches, False, matrix, True, z[first : first + len(patches)], False)
+            rows = z[first : first + len(patches)]
+            matmul(patches, NO, matrix, YES, rows, NO, NO, (rows[:0], rows[:0]))
 
 
 @parallel
@@ -153,6 +154,7 @@ def _backward(
             g = gradients[first : min(first + chunk, b * pixels)]
             patches = np.empty((len(g), matrix.shape[1]), np.float32)
             _sample(x, offsets, stride, first, patches)
-            matmul(g, True, patches, False, sums[part], first > a * pixels)
-            matmul(g, False, matrix, False, patches, False)
+            nothing = g[:0], g[:0]
+            matmul(g, YES, patches, NO, sums[part], first > a * pixels, NO, nothing)
+            matmul(g, NO, matrix, NO, patches, NO, NO, nothing)
             _unsample(x, offsets, stride, first, patches, dx, doffsets)

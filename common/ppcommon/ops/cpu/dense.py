@@ -6,9 +6,11 @@ from numba import prange
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu import spans
 from ppcommon.ops.cpu.bridge import empty
-from ppcommon.ops.cpu.jit import parallel, serial, thread_count
+from ppcommon.ops.cpu.jit import NO, YES, parallel, serial, thread_count
 from ppcommon.ops.cpu.matmul import matmul
+from ppcommon.ops.cpu.precision import gradients_are_rough
 from ppcommon.ops.cpu.simd import LANES, load, store
+from ppcommon.ops.cpu.tile import ROWS
 
 _CHUNK = 768  # output pixels per product: enough to repay BLAS for packing the weights
 
@@ -26,7 +28,7 @@ def backward(
     matrix = as_matrix(weight)
     dx = empty(*x.shape) if want_dx else empty(0, 0, 0, 0)
     sums = empty(min(thread_count(), len(x)), *matrix.shape)
-    _backward(x, matrix, weight.shape[2], stride, dz, dx, sums)
+    _backward(x, matrix, weight.shape[2], stride, gradients_are_rough(), dz, dx, sums)
     return (dx if want_dx else None), as_kernel(sums, weight.shape)
 
 
@@ -111,14 +113,14 @@ def _move_patches(
 
 @serial
 def chunk_length(pixels: int) -> int:
-    """Equal chunks, so that no product is left with a few rows."""
-    return max(1, -(-pixels // max(1, -(-pixels // _CHUNK))))
+    """Nearly equal chunks, so that no product is left with a few rows, and of whole tiles."""
+    return ROWS * max(1, -(-pixels // (ROWS * max(1, -(-pixels // _CHUNK)))))
 
 
 @parallel
 def _forward(x: Array, matrix: Array, kernel: int, stride: int, out: Array, parts: int) -> None:
     for part in prange(parts):
-        _forward_share(x, matrix, kernel, stride, out, part, parts)
+        _forward_share(x, matrix, kernel, stride, out, np.intp(part), parts)
 
 
 @serial
@@ -130,47 +132,56 @@ def _forward_share(
     chunk = chunk_length(end - begin)
     pointwise = kernel == 1 and stride == 1
     scratch = np.empty((0 if pointwise else chunk, matrix.shape[1]), np.float32)
+    pixels = x.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
     for first in range(begin, end, chunk):
         last = min(first + chunk, end)
-        if pointwise:
-            patches = x.reshape(-1, x.shape[3])[first:last]
-        else:
-            patches = scratch[: last - first]
-            _move_patches(x, kernel, stride, first, patches, False)
-        matmul(patches, False, matrix, True, z[first:last], False)
+        patches = pixels[first:last] if pointwise else scratch[: last - first]
+        if not pointwise:
+            _move_patches(x, kernel, stride, first, patches, NO)
+        following = slice(last, min(last + chunk, end))
+        soon = pixels[following], z[following]
+        matmul(patches, NO, matrix, YES, z[first:last], NO, NO, soon)
 
 
 @parallel
 def _backward(
-    x: Array, matrix: Array, kernel: int, stride: int, dz: Array, dx: Array, sums: Array
+    x: Array,
+    matrix: Array,
+    kernel: int,
+    stride: int,
+    rough: bool,
+    dz: Array,
+    dx: Array,
+    sums: Array,
 ) -> None:
     # Patches overlap, so a worker takes whole pictures.
     for part in prange(len(sums)):
         a, b = spans.share(len(x), part, len(sums))
-        _backward_share(x[a:b], matrix, kernel, stride, dz[a:b], dx[a:b], sums[part])
+        _backward_share(x[a:b], matrix, kernel, stride, rough, dz[a:b], dx[a:b], sums[part])
 
 
 @serial
 def _backward_share(
-    x: Array, matrix: Array, kernel: int, stride: int, dz: Array, dx: Array, dw: Array
+    x: Array, matrix: Array, kernel: int, stride: int, rough: bool, dz: Array, dx: Array, dw: Array
 ) -> None:
     gradients = dz.reshape(-1, len(matrix))
     chunk = chunk_length(len(gradients))
     pointwise = kernel == 1 and stride == 1
     scratch = np.empty((0 if pointwise else chunk, matrix.shape[1]), np.float32)
+    pixels = x.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
+    dpixels = dx.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
+    rough = rough and pointwise
     if not pointwise:
         spans.fill(dx.reshape(-1), 0, dx.size, 0.0)
     for first in range(0, len(gradients), chunk):
-        last = min(first + chunk, len(gradients))
-        g = gradients[first:last]
+        g, following = gradients[first : first + chunk], slice(first + chunk, first + 2 * chunk)
         if pointwise:
-            patches = x.reshape(-1, x.shape[3])[first:last]
+            patches, dpatches = pixels[first : first + chunk], dpixels[first : first + chunk]
         else:
-            patches = scratch[: last - first]
-            _move_patches(x, kernel, stride, first, patches, False)
-        matmul(g, True, patches, False, dw, first > 0)
-        if dx.size and pointwise:
-            matmul(g, False, matrix, False, dx.reshape(-1, x.shape[3])[first:last], False)
-        elif dx.size:
-            matmul(g, False, matrix, False, patches, False)
-            _move_patches(dx, kernel, stride, first, patches, True)
+            patches = dpatches = scratch[: len(g)]
+            _move_patches(x, kernel, stride, first, patches, NO)
+        matmul(g, YES, patches, NO, dw, first > 0, rough, (dpatches, gradients[following]))
+        if dx.size:
+            matmul(g, NO, matrix, NO, dpatches, NO, rough, (pixels[following], g[:0]))
+            if not pointwise:
+                _move_patches(dx, kernel, stride, first, dpatches, YES)

@@ -7,7 +7,7 @@ from ppcommon.arrays import Array
 from ppcommon.ops.cpu.bridge import empty
 from ppcommon.ops.cpu.jit import parallel, serial, thread_count
 from ppcommon.ops.cpu.simd import LANES, fma, load, splat, store
-from ppcommon.ops.cpu.spans import padded_band, share, whole_vectors
+from ppcommon.ops.cpu.spans import aligned, aligned_zeros, padded_band, share, whole_vectors
 
 _BAND = 10  # output rows; their input stays in the L2 cache
 _PIXELS = 4  # computed together, to share each tap's load
@@ -37,7 +37,7 @@ def backward(
 @serial
 def _taps(weight: Array, flip: bool) -> Array:
     channels, _, kernel, _ = weight.shape
-    taps = np.zeros((kernel, kernel, whole_vectors(channels)), np.float32)
+    taps = aligned_zeros(kernel**2, whole_vectors(channels)).reshape(kernel, kernel, -1)
     for y in range(kernel):
         for x in range(kernel):
             row, column = (kernel - 1 - y, kernel - 1 - x) if flip else (y, x)
@@ -49,7 +49,7 @@ def _taps(weight: Array, flip: bool) -> Array:
 @parallel
 def _convolve(x: Array, taps: Array, stride: int, spread: int, out: Array, parts: int) -> None:
     for part in prange(parts):
-        _convolve_share(x, taps, stride, spread, out, part, parts)
+        _convolve_share(x, taps, stride, spread, out, np.intp(part), parts)
 
 
 @serial
@@ -62,7 +62,7 @@ def _convolve_share(
     pad = kernel // 2
     phase_height, phase_width = -(-height // spread), -(-width // spread)
     columns = (-(-phase_width // _PIXELS) * _PIXELS - 1) * stride + kernel
-    band = np.empty(((_BAND - 1) * stride + kernel) * columns * depth, np.float32)
+    band = aligned(((_BAND - 1) * stride + kernel) * columns * depth)
     tables = [_tap_table(kernel, spread, phase, columns, depth) for phase in range(spread**2)]
     line, end = share(count * phase_height, part, parts)
     while line < end:
@@ -119,7 +119,7 @@ def _convolve_row(
 @parallel
 def _correlate(x: Array, dz: Array, stride: int, sums: Array) -> None:
     for part in prange(len(sums)):
-        _correlate_share(x, dz, stride, sums[part], part, len(sums))
+        _correlate_share(x, dz, stride, sums[part], np.intp(part), len(sums))
 
 
 @serial
@@ -128,8 +128,8 @@ def _correlate_share(x: Array, dz: Array, stride: int, sums: Array, part: int, p
     count, height, width, _ = dz.shape
     kernel, _, depth = sums.shape
     columns = (width - 1) * stride + kernel
-    band = np.empty(((_BAND - 1) * stride + kernel) * columns * depth, np.float32)
-    gradients = np.empty(_BAND * width * depth, np.float32)
+    band = aligned(((_BAND - 1) * stride + kernel) * columns * depth)
+    gradients = aligned(_BAND * width * depth)
     pad = kernel // 2
     line, end = share(count * height, part, parts)
     while line < end:

@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 import scipy.linalg.cython_blas  # noqa: F401  (loaded before the thread pools are listed)
 from threadpoolctl import ThreadpoolController
 
@@ -22,6 +23,9 @@ _MATH = {"reassoc", "contract", "nsz", "arcp"}
 # OpenMP's workers wake fastest, which counts with a thousand short kernels in a step.
 if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
     numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
+
+# For kernels to pass to each other. Numba compiles a callee anew for each literal True or False.
+YES, NO = np.True_, np.False_
 
 _count = ContextVar("threads", default=0)
 _pool_is_lost = False

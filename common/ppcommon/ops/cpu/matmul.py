@@ -9,81 +9,96 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu.blas import gemm
 from ppcommon.ops.cpu.jit import serial
-from ppcommon.ops.cpu.simd import LANES, fma, load, put, splat, store
+from ppcommon.ops.cpu.simd import LANES, load, pair, place, splat, store
+from ppcommon.ops.cpu.spans import aligned, whole_vectors
+from ppcommon.ops.cpu.tile import HAS_PAIRS, PANELS, ROWS, Tile, multiply
 
 _NARROW = 2**16  # weights in a layer that the tile still beats BLAS on
-_ROWS = 6  # with two AVX2 registers each, they leave room for the operands
+_NARROW_IN_PAIRS = 2**18
 _DEPTH = 192  # terms summed in one go, so that a panel stays in the L1 cache
+_WIDTH = PANELS * LANES
+_FLOAT = 4  # bytes
 
 
 @serial
 def matmul(
-    a: Array, a_transposed: bool, b: Array, b_transposed: bool, out: Array, add: bool
+    a: Array,
+    a_transposed: bool,
+    b: Array,
+    b_transposed: bool,
+    out: Array,
+    add: bool,
+    rough: bool,
+    soon: tuple[Array, Array],
 ) -> None:
-    """out = a @ b, or out += a @ b, on contiguous matrices with either operand transposed first."""
-    if (out.size if a_transposed else b.size) > _NARROW:
-        gemm(a, a_transposed, b, b_transposed, out, 1.0 if add else 0.0)
-        return
+    """out = a @ b, or out += a @ b, on contiguous matrices with either operand transposed first.
+
+    If `rough`, the operands are rounded to bfloat16 where that is faster; sums are float32.
+    `soon` is what the caller will touch next. It is brought into the cache meanwhile.
+    """
     rows, columns = out.shape
     terms = a.size // rows
-    row_step, term_step = (1, rows) if a_transposed else (terms, 1)
-    panels = np.empty((-(-columns // LANES), min(terms, _DEPTH), LANES), np.float32)
+    pairs = HAS_PAIRS and rough and terms % 2 == 0 and terms >= 2 * LANES
+    if (out.size if a_transposed else b.size) > (_NARROW_IN_PAIRS if pairs else _NARROW):
+        gemm(a, a_transposed, b, b_transposed, out, 1.0 if add else 0.0)
+        return
+    if pairs:
+        a, b, terms = _paired(a, a_transposed), _paired(b, not b_transposed), terms // 2
+    row_step, term_step = (_FLOAT, rows * _FLOAT) if a_transposed else (terms * _FLOAT, _FLOAT)
+    panels = aligned(whole_vectors(columns) * min(terms, _DEPTH))
+    turn, turns = 0, -(-rows // ROWS) * -(-columns // _WIDTH) * terms
+    pace, other_pace = -(-soon[0].nbytes // turns), -(-soon[1].nbytes // turns)
     for first in range(0, terms, _DEPTH):
         depth = min(_DEPTH, terms - first)
         _pack(b, b_transposed, first, depth, panels)
-        left = a.reshape(-1)[first * term_step :]
-        _multiply(left, row_step, term_step, panels, depth, out, add or first > 0)
+        for top in range(0, rows, ROWS):
+            for left in range(0, columns, _WIDTH):
+                tile = Tile(
+                    place(a, top * row_step + first * term_step),
+                    row_step,
+                    term_step,
+                    place(panels, left * depth * _FLOAT),
+                    place(out, (top * columns + left) * _FLOAT),
+                    columns * _FLOAT,
+                    min(ROWS, rows - top),
+                    min(_WIDTH, columns - left),
+                    depth,
+                )
+                ahead = (
+                    (place(soon[0], turn * pace), pace),
+                    (place(soon[1], turn * other_pace), other_pace),
+                )
+                multiply(tile, add or first > 0, pairs, ahead)
+                turn += depth
+
+
+@serial
+def _paired(matrix: Array, terms_are_rows: bool) -> Array:
+    """Half as many terms: each holds one of the first half and one of the second."""
+    rows, columns = matrix.shape
+    rows, columns = (rows // 2, columns) if terms_are_rows else (rows, columns // 2)
+    out = aligned(rows * columns)
+    half = len(out) if terms_are_rows else columns
+    for start in range(0, len(out), half):
+        for i in range(0, half, LANES):
+            at = min(i, half - LANES)  # the last vector overlaps the one before it
+            both = pair(load(matrix, 2 * start + at), load(matrix, 2 * start + half + at))
+            store(out, start + at, both, LANES)
+    return out.reshape(rows, columns)
 
 
 @serial
 def _pack(b: Array, transposed: bool, first: int, depth: int, panels: Array) -> None:
     """Rows `first` and on of the right operand, cut into panels one vector wide."""
     columns = b.shape[0] if transposed else b.shape[1]
-    for panel in range(len(panels)):
-        width = min(LANES, columns - panel * LANES)
+    for left in range(0, columns, LANES):
         for k in range(depth):
-            to = (panel * panels.shape[1] + k) * LANES
-            if width == LANES and not transposed:
-                store(panels, to, load(b, (first + k) * columns + panel * LANES), LANES)
+            at, to = (first + k) * columns + left, left * depth + k * LANES
+            # Spare lanes take a neighbour's numbers, as no result is read from them.
+            if not transposed and at + LANES <= b.size:
+                store(panels, to, load(b, at), LANES)
                 continue
             store(panels, to, splat(0.0), LANES)
-            for lane in range(width):
-                row, column = np.uintp(first + k), np.uintp(panel * LANES + lane)
-                panels[panel, k, lane] = b[column, row] if transposed else b[row, column]
-
-
-@serial
-def _multiply(
-    a: Array, row_step: int, term_step: int, panels: Array, depth: int, out: Array, add: bool
-) -> None:
-    rows, columns = out.shape
-    for top in range(0, rows, _ROWS):
-        # Past the last row, the last row is computed again and not stored.
-        last = min(_ROWS, rows - top) - 1
-        r1, r2, r3 = min(1, last) * row_step, min(2, last) * row_step, min(3, last) * row_step
-        r4, r5 = min(4, last) * row_step, last * row_step
-        for panel in range(len(panels)):
-            s0 = s1 = s2 = s3 = s4 = s5 = splat(0.0)
-            i, j = top * row_step, panel * panels.shape[1] * LANES
-            for _ in range(depth):
-                w = load(panels, j)
-                s0 = fma(splat(a[np.uintp(i)]), w, s0)
-                s1 = fma(splat(a[np.uintp(i + r1)]), w, s1)
-                s2 = fma(splat(a[np.uintp(i + r2)]), w, s2)
-                s3 = fma(splat(a[np.uintp(i + r3)]), w, s3)
-                s4 = fma(splat(a[np.uintp(i + r4)]), w, s4)
-                s5 = fma(splat(a[np.uintp(i + r5)]), w, s5)
-                i += term_step
-                j += LANES
-            to, width = top * columns + panel * LANES, columns - panel * LANES
-            put(out, to, s0, width, add)
-            if last >= 1:
-                put(out, to + columns, s1, width, add)
-            if last >= 2:
-                put(out, to + 2 * columns, s2, width, add)
-            if last >= 3:
-                put(out, to + 3 * columns, s3, width, add)
-            if last >= 4:
-                put(out, to + 4 * columns, s4, width, add)
-            if last >= 5:
-                put(out, to + 5 * columns, s5, width, add)
+            for lane in range(min(LANES, columns - left)):
+                row, column = np.uintp(first + k), np.uintp(left + lane)
+                panels[np.uintp(to + lane)] = b[column, row] if transposed else b[row, column]

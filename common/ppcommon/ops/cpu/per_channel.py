@@ -15,7 +15,7 @@ from ppcommon.arrays import Array
 from ppcommon.ops.activation import Activation
 from ppcommon.ops.cpu.bridge import empty
 from ppcommon.ops.cpu.jit import parallel, serial, thread_count
-from ppcommon.ops.cpu.spans import share
+from ppcommon.ops.cpu.spans import aligned, aligned_zeros, share
 
 Gate = tuple[np.float32, np.float32, np.float32]
 
@@ -75,7 +75,7 @@ def _repeated(constants: Array) -> Array:
     repeats = 1
     while repeats * channels < 384 or (repeats * channels % 32 and repeats * channels < 1024):
         repeats *= 2
-    runs = np.empty((fields, repeats * channels), np.float32)
+    runs = aligned(fields * repeats * channels).reshape(fields, repeats * channels)
     for field in range(fields):
         for repeat in range(repeats):
             run = runs[field, repeat * channels :]
@@ -155,7 +155,7 @@ def _pivot(z: Array, channels: int) -> Array:
 @serial
 def _moments_span(z: Array, pivot: Array, sums: Array) -> None:
     centre = _repeated(pivot)[0]
-    runs = np.zeros((2, len(centre)), np.float32)
+    runs = aligned_zeros(2, len(centre))
     first, second = runs[0], runs[1]
     for count, start in enumerate(range(0, len(z), len(centre))):
         source = z[start : start + len(centre)]
@@ -202,7 +202,7 @@ def _gradient_sums(dy: Array, z: Array, constants: Array, gate: Gate, sums: Arra
 @serial
 def _gradient_sums_span(dy: Array, z: Array, constants: Array, gate: Gate, sums: Array) -> None:
     scale, shift, centre = constants[0], constants[1], constants[2]
-    runs = np.zeros((2, len(scale)), np.float32)
+    runs = aligned_zeros(2, len(scale))
     first, second = runs[0], runs[1]
     for count, start in enumerate(range(0, len(z), len(scale))):
         source, gradient = z[start : start + len(scale)], dy[start:]

@@ -12,9 +12,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
-_INTS = ir.VectorType(_INT, LANES)
+INTS = ir.VectorType(_INT, LANES)
+_MASKED = f"llvm.masked.{{}}.v{LANES}f32.p0"
 
 
 class _Vector(types.Type):
@@ -27,17 +28,17 @@ _vector = _Vector("float32x16")
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, FLOATS)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.bitcast(builder.gep(array.data, [args[1]]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [args[1]]), FLOATS.as_pointer())
 
 
-def _repeat(builder: Any, value: Any, vector_type: Any) -> Any:
+def repeat(builder: Any, value: Any, vector_type: Any) -> Any:
     first = builder.insert_element(vector_type(ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, _INTS([0] * LANES))
+    return builder.shuffle_vector(first, first, INTS([0] * LANES))
 
 
 @intrinsic
@@ -45,7 +46,7 @@ def splat(_: Any, value: Any) -> Any:
     """Every lane set to `value`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _repeat(builder, args[0], _FLOATS)
+        return repeat(builder, args[0], FLOATS)
 
     return _vector(types.float32), emit
 
@@ -58,13 +59,23 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _vector(array, types.intp), emit
 
 
-def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+@intrinsic
+def place(_: Any, array: Any, offset: Any) -> Any:
+    """The address `offset` bytes into `array`. Numba frees an array after its last mention."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        return builder.add(builder.ptrtoint(data, args[1].type), args[1])
+
+    return types.intp(array, types.intp), emit
+
+
+def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     kind = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"{name}.v{LANES}f32.p0")
-    return builder.call(function, operands)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
-def _write(builder: Any, address: Any, value: Any, count: Any, add: Any) -> None:
+def write(builder: Any, address: Any, value: Any, count: Any, add: Any) -> None:
     lanes = builder.trunc(count, _INT)
     whole_vector = builder.icmp_signed(">=", lanes, _INT(LANES))
     with builder.if_else(whole_vector, likely=True) as (whole, part):
@@ -72,12 +83,10 @@ def _write(builder: Any, address: Any, value: Any, count: Any, add: Any) -> None
             total = builder.fadd(value, builder.load(address, align=4))
             builder.store(builder.select(add, total, value), address, align=4)
         with part:
-            mask = builder.icmp_signed(
-                "<", _INTS(list(range(LANES))), _repeat(builder, lanes, _INTS)
-            )
-            before = _call(builder, "llvm.masked.load", _FLOATS, address, _INT(4), mask, value)
+            mask = builder.icmp_signed("<", INTS(list(range(LANES))), repeat(builder, lanes, INTS))
+            before = call(builder, _MASKED.format("load"), FLOATS, address, _INT(4), mask, value)
             total = builder.select(add, builder.fadd(value, before), value)
-            _call(builder, "llvm.masked.store", ir.VoidType(), total, address, _INT(4), mask)
+            call(builder, _MASKED.format("store"), ir.VoidType(), total, address, _INT(4), mask)
 
 
 @intrinsic
@@ -85,7 +94,7 @@ def store(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
     """Write the first `count` lanes; all of them if `count` is larger."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _write(
+        write(
             builder,
             _address(context, builder, signature, args),
             args[2],
@@ -96,14 +105,8 @@ def store(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
     return types.void(array, types.intp, _vector, types.intp), emit
 
 
-@intrinsic
-def put(_: Any, array: Any, index: Any, value: Any, count: Any, add: Any) -> Any:
-    """`store`; or, if `add`, add to what is there."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _write(builder, _address(context, builder, signature, args), *args[2:])
-
-    return types.void(array, types.intp, _vector, types.intp, types.boolean), emit
+def multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=["contract"]), total, flags=["contract"])
 
 
 @intrinsic
@@ -111,10 +114,21 @@ def fma(_: Any, a: Any, b: Any, total: Any) -> Any:
     """a · b + total."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        product = builder.fmul(args[0], args[1], flags=["contract"])
-        return builder.fadd(product, args[2], flags=["contract"])
+        return multiply_add(builder, *args)
 
     return _vector(_vector, _vector, _vector), emit
+
+
+@intrinsic
+def pair(_: Any, a: Any, b: Any) -> Any:
+    """Both rounded to bfloat16, and held in the two halves of each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        low, high = (builder.add(builder.bitcast(each, INTS), INTS(0x8000)) for each in args)
+        both = builder.or_(builder.lshr(low, INTS(16)), builder.and_(high, INTS(-0x10000)))
+        return builder.bitcast(both, FLOATS)
+
+    return _vector(_vector, _vector), emit
 
 
 @intrinsic

@@ -6,7 +6,7 @@ import numpy as np
 
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu.jit import serial
-from ppcommon.ops.cpu.simd import LANES, fma, load, splat, store
+from ppcommon.ops.cpu.simd import LANES, fma, load, place, splat, store
 
 
 @serial
@@ -16,12 +16,22 @@ def share(total: int, part: int, parts: int) -> tuple[Any, Any]:
 
 
 @serial
+def aligned(size: int) -> Array:
+    """Uninitialised floats that start on a cache line. Numba's own may straddle two."""
+    memory = np.empty(size + LANES, np.float32)
+    start = -place(memory, 0) // 4 % LANES
+    return memory[start : start + size]
+
+
+@serial
 def copy(source: Array, start: int, target: Array, to: int, count: int) -> None:
-    whole = count - count % LANES
-    for i in range(0, whole, LANES):
-        store(target, to + i, load(source, start + i), LANES)
-    for i in range(whole, count):
-        target[np.uintp(to + i)] = source[np.uintp(start + i)]
+    if count < LANES:
+        for i in range(count):
+            target[np.uintp(to + i)] = source[np.uintp(start + i)]
+        return
+    for i in range(0, count, LANES):
+        at = min(i, count - LANES)  # the last vector overlaps the one before it
+        store(target, to + at, load(source, start + at), LANES)
 
 
 @serial
@@ -47,6 +57,13 @@ def dot(a: Array, start: int, b: Array, other_start: int, count: int) -> Any:
 def fill(target: Array, to: int, count: int, value: float) -> None:
     for i in range(count):
         target[np.uintp(to + i)] = value
+
+
+@serial
+def aligned_zeros(rows: int, columns: int) -> Array:
+    out = aligned(rows * columns)
+    fill(out, 0, len(out), 0.0)
+    return out.reshape(rows, columns)
 
 
 @serial

@@ -1,0 +1,111 @@
+"""The innermost loop of a matrix product: as many sums as the CPU's registers hold.
+
+It is written in LLVM's own terms, because its shape depends on the CPU.
+"""
+
+from itertools import product
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+from ppcommon.ops.cpu.simd import FLOATS, INTS, LANES, call, multiply_add, repeat, write
+
+_, _CPU, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+
+# Either fills three quarters of the registers, and leaves the rest to the operands.
+ROWS, PANELS = (8, 3) if "+avx512f" in _FEATURES else (6, 1)
+# Whether the CPU multiplies pairs of bfloat16 as fast as floats. Intel's have not been timed.
+HAS_PAIRS = "+avx512bf16" in _FEATURES and _CPU.startswith("znver")
+
+_number = cgutils.intp_t
+
+
+class Tile(NamedTuple):
+    """Where a tile's numbers lie. Places and steps are in bytes."""
+
+    left: int
+    row_step: int
+    term_step: int
+    panels: int  # of the right operand, one after another: a vector for each term
+    out: int
+    out_step: int
+    height: int  # up to ROWS
+    width: int  # up to PANELS vectors
+    depth: int  # terms
+
+
+@intrinsic
+def multiply(_: Any, tile: Any, add: Any, pairs: Any, ahead: Any) -> Any:
+    """Write the tile, or add to it. With `pairs`, each float of the operands is a `simd.pair`.
+
+    `ahead` holds (place, step) for each run of memory to fetch meanwhile, a step with each term.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        t = Tile(*cgutils.unpack_tuple(builder, args[0]))
+        runs = [cgutils.unpack_tuple(builder, r) for r in cgutils.unpack_tuple(builder, args[3])]
+        vectors = builder.udiv(builder.add(t.width, _number(LANES - 1)), _number(LANES))
+        for count in range(1, PANELS + 1):
+            with builder.if_then(builder.icmp_signed("==", vectors, _number(count))):
+                _emit_tile(builder, t, count, args[1], args[2], runs)
+
+    return types.void(tile, types.boolean, types.boolean, ahead), emit
+
+
+def _moved(builder: Any, place: Any, count: Any, step: Any) -> Any:
+    return builder.add(place, builder.mul(count, step))
+
+
+def _vector_at(builder: Any, place: Any, index: Any) -> Any:
+    return builder.gep(builder.inttoptr(place, FLOATS.as_pointer()), [index])
+
+
+def _emit_tile(builder: Any, t: Tile, panels: int, add: Any, pairs: Any, ahead: Any) -> None:
+    sums = [
+        [cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(panels)]
+        for _ in range(ROWS)
+    ]
+    steps = [multiply_add, _multiply_add_pairs][: 1 + HAS_PAIRS]
+    for paired, step in enumerate(steps):
+        with builder.if_then(builder.icmp_unsigned("==", pairs, pairs.type(paired))):
+            _emit_sums(builder, t, sums, step, ahead)
+    for r, p in product(range(ROWS), range(panels)):
+        with builder.if_then(builder.icmp_signed("<", _number(r), t.height), likely=True):
+            place = _vector_at(builder, _moved(builder, t.out, _number(r), t.out_step), _number(p))
+            lanes = builder.sub(t.width, _number(p * LANES)) if p == panels - 1 else _number(LANES)
+            write(builder, place, builder.load(sums[r][p]), lanes, add)
+
+
+def _emit_sums(builder: Any, t: Tile, sums: list[list[Any]], step: Any, ahead: Any) -> None:
+    # Past the last row, the last row is computed again and not stored.
+    starts = [t.left]
+    for r in range(1, ROWS):
+        there = builder.icmp_signed("<", _number(r), t.height)
+        starts.append(builder.select(there, builder.add(starts[-1], t.row_step), starts[-1]))
+    with cgutils.for_range(builder, t.depth) as term:
+        for place, pace in ahead:
+            _prefetch(builder, _moved(builder, place, term.index, pace))
+        indices = (_moved(builder, term.index, _number(p), t.depth) for p in range(len(sums[0])))
+        weights = [builder.load(_vector_at(builder, t.panels, i), align=4) for i in indices]
+        for start, row in zip(starts, sums, strict=True):
+            place = _moved(builder, start, term.index, t.term_step)
+            value = builder.load(builder.inttoptr(place, FLOATS.element.as_pointer()))
+            value = repeat(builder, value, FLOATS)
+            for weight, total in zip(weights, row, strict=True):
+                builder.store(step(builder, value, weight, builder.load(total)), total)
+
+
+def _prefetch(builder: Any, place: Any) -> None:
+    """Into the L2 cache. Any place will do: a prefetch never faults."""
+    hints = map(cgutils.int32_t, (0, 2, 1))  # for reading, of middling use, data
+    pointer = builder.inttoptr(place, cgutils.voidptr_t)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+
+
+def _multiply_add_pairs(builder: Any, a: Any, b: Any, total: Any) -> Any:
+    operands = total, builder.bitcast(a, INTS), builder.bitcast(b, INTS)
+    return call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", FLOATS, *operands)
