@@ -11,6 +11,7 @@ import paddle
 from paddle import Tensor, nn
 
 from ppcommon.ops.orthogonalise import orthogonalised
+from ppcommon.ops.picking import picked
 from ppcommon.training.flat import FlatState
 
 _MOMENTUM = 0.9
@@ -51,12 +52,12 @@ class Muon:
     def step(self, rate: float) -> None:
         """Also clears those gradients, so that the other optimiser only decays the matrices."""
         gradients = self.flat.gradients
-        own = paddle.gather(gradients, self.places)
+        own = picked(gradients, self.places)
         self.momentum.scale_(_MOMENTUM).add_(own)
         parts = (own + _MOMENTUM * self.momentum).split([math.prod(s) for s in self.shapes])
         steps = [
             orthogonalised(part.reshape(shape)).flatten() * (-rate * _STEP * math.sqrt(shape[2]))
             for part, shape in zip(parts, self.shapes, strict=True)
         ]
-        self.flat.trained.add_(paddle.gather(paddle.concat([*steps, paddle.zeros([1])]), self.back))
+        self.flat.trained.add_(picked(paddle.concat([*steps, paddle.zeros([1])]), self.back))
         gradients.multiply_(self.others)

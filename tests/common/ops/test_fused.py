@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 from ppcommon.ops import maps
 from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU
 from ppcommon.ops.cpu import jit
+from ppcommon.ops.dispatch import stock_ops
 from ppcommon.ops.losses import binary_cross_entropy, focal_background
 from ppcommon.ops.norm import Norm
+from ppcommon.ops.picking import picked
 from tests.fused import assert_fused_equals_stock, channels, seeds, shapes
 
 activations = st.sampled_from([LINEAR, RELU, LEAKY, HSWISH])
@@ -85,6 +87,25 @@ def test_gate_and_global_mean(seed, shape):
 @given(seeds, shapes)
 def test_upsample(seed, shape):
     assert_fused_equals_stock(maps.upsample, [shape], seed)
+
+
+@given(seeds, shapes, st.lists(channels, min_size=2, max_size=2))
+def test_join(seed, shape, widths):
+    inputs = [(*shape[:3], width) for width in widths]
+    assert_fused_equals_stock(lambda *parts: maps.join(list(parts)), inputs, seed)
+
+
+@given(seeds, shapes)
+def test_halves(seed, shape):
+    inputs = [(*shape[:3], 2 * shape[3])]
+    assert_fused_equals_stock(lambda x: maps.interleave(*maps.halves(x)), inputs, seed)
+
+
+def test_picked():
+    values, places = paddle.to_tensor([5.0, 6.0, 7.0]), paddle.to_tensor([2, 0, 2, 1])
+    with stock_ops():
+        assert picked(values, places).tolist() == [7, 5, 7, 6]
+    assert picked(values, places).tolist() == [7, 5, 7, 6]
 
 
 @given(seeds, shapes)

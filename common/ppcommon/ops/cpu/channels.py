@@ -12,7 +12,7 @@ from ppcommon.ops.cpu import per_channel
 from ppcommon.ops.cpu.bridge import Pullback, apply, empty
 from ppcommon.ops.cpu.jit import parallel, serial
 from ppcommon.ops.cpu.recomputing import recall, with_recipe
-from ppcommon.ops.cpu.simd import LANES, load, store
+from ppcommon.ops.cpu.spans import copy
 
 
 def standardise(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
@@ -43,39 +43,38 @@ def halves(x: Tensor) -> list[Tensor]:
 
 
 def _joined(parts: Sequence[Array]) -> Array:
-    out, start = empty(*parts[0].shape[:3], sum(part.shape[3] for part in parts)), 0
-    for part in parts:
-        _copy_channels(part, 0, out, start, part.shape[3])
-        start += part.shape[3]
-    return out
+    whole = empty(*parts[0].shape[:3], sum(part.shape[3] for part in parts))
+    _move_channels(whole, tuple(parts), True)
+    return whole
 
 
 def _parted(whole: Array, widths: list[int]) -> list[Array]:
-    parts, start = [empty(*whole.shape[:3], width) for width in widths], 0
-    for part in parts:
-        _copy_channels(whole, start, part, 0, part.shape[3])
-        start += part.shape[3]
+    parts = [empty(*whole.shape[:3], width) for width in widths]
+    _move_channels(whole, tuple(parts), False)
     return parts
 
 
 @parallel
-def _copy_channels(source: Array, start: int, target: Array, to: int, count: int) -> None:
-    for image in prange(len(source)):
-        _copy_channels_of(source[image], start, target[image], to, count)
+def _move_channels(whole: Array, parts: tuple[Array, ...], joining: bool) -> None:
+    for image in prange(len(whole)):
+        _move_channels_of(whole, parts, np.intp(image), joining)
 
 
 @serial
-def _copy_channels_of(source: Array, start: int, target: Array, to: int, count: int) -> None:
-    height, width, step = source.shape
-    whole = count - count % LANES
-    for pixel in range(height * width):
-        at, place = pixel * step + start, pixel * target.shape[2] + to
-        for c in range(0, whole, LANES):
-            store(target, place + c, load(source, at + c), LANES)
-    for y in range(height):
-        for x in range(width):
-            for c in range(whole, count):
-                target[y, x, np.uintp(to + c)] = source[y, x, np.uintp(start + c)]
+def _move_channels_of(whole: Array, parts: tuple[Array, ...], image: int, joining: bool) -> None:
+    """A row at a time, so that `whole` passes through the cache once."""
+    _, height, width, step = whole.shape
+    both = whole.reshape(-1)
+    for row in range(image * height, (image + 1) * height):
+        start = 0
+        for part in parts:
+            count, own = part.shape[3], part.reshape(-1)
+            for pixel in range(row * width, (row + 1) * width):
+                if joining:
+                    copy(own, pixel * count, both, pixel * step + start, count)
+                else:
+                    copy(both, pixel * step + start, own, pixel * count, count)
+            start += count
 
 
 def interleave(even: Tensor, odd: Tensor) -> Tensor:
