@@ -112,7 +112,8 @@ def assign(
     priors, original = paddle.to_tensor(grid), assigner == "simota-original"
     if original:
         background = F.softplus(outputs[:, :, :classes]).sum(axis=2)
-    whole = (outputs, background, boxes_of(outputs[:, :, classes:], grid), *targets[:3])
+    _, bins = rows.split(outputs, [classes, BOX_CHANNELS])  # a slice is slow to copy
+    whole = (outputs, background, boxes_of(bins, grid), *targets[:3])
     step, owners = max(1, PAIRS_AT_ONCE // (targets.boxes.shape[1] * len(grid))), []
     for start in range(0, outputs.shape[0], step):
         logits, costs, boxes, *fields = (tensor[start : start + step] for tensor in whole)
