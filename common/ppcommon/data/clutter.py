@@ -1,5 +1,7 @@
 """Made-up scenes with nothing in them, so that a model learns that not every shape is an object."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -7,6 +9,7 @@ from numpy.random import Generator
 from ppcommon.arrays import Array, Size
 
 _SHAPES = 40
+_CORNERS = (3, 4, 4, 8, 24)
 _GRAIN = 4  # octaves of noise
 
 
@@ -18,15 +21,20 @@ def clutter(size: Size, random: Generator) -> Array:
     radii = np.sort(0.5 * max(size) * 0.03 ** np.sqrt(random.random(count)))[::-1]
     centres = random.random((count, 2)) * (width, height)
     for radius, centre, colour in zip(radii, centres, _colours(count, random), strict=True):
-        corners = int(random.choice([3, 4, 4, 8, 24]))
-        angles = np.linspace(0, 2 * np.pi, corners, endpoint=False) + np.pi / 4
-        outline = np.column_stack([np.cos(angles), np.sin(angles)]) * random.uniform(0.3, 1.3, 2)
+        corners = _CORNERS[random.integers(len(_CORNERS))]
+        outline = _polygon(corners) * random.uniform(0.3, 1.3, 2)
         if random.random() < 0.6:
             outline = outline @ random.normal(0, 0.7, (2, 2))
             outline *= random.uniform(0.8, 1.2, (corners, 1))
         cv2.fillPoly(picture, [(centre + radius * outline).astype(np.int32)], colour.tolist())
     picture = cv2.GaussianBlur(picture, (5, 5), random.uniform(0.3, 1.5))
     return cv2.add(picture, _grain(size, random), dtype=cv2.CV_8U)
+
+
+@cache
+def _polygon(corners: int) -> Array:
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False) + np.pi / 4
+    return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 def _colours(count: int, random: Generator) -> Array:
