@@ -14,7 +14,7 @@ from ppcommon.ops.cpu.bridge import view
 
 Recipe = Callable[[], Array]
 
-_LARGE_MAP = 2**19  # floats
+_LARGE_MAP = 2**21  # floats; making smaller ones again costs more time than their memory is worth
 
 
 def with_recipe(y: Tensor, recipe: Recipe | None) -> Tensor:
