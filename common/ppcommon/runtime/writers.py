@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -54,6 +55,15 @@ class OutputFolder:
             return _name_for(source)
         return Path(os.path.normpath(Path(source).absolute())).relative_to(self._root)
 
+    def video_name(self, first: Detections) -> Path:
+        """Each visit to a live source is another video, which could not be made again."""
+        name = self.relative(first.source).with_suffix(".mp4")
+        if first.time is None:
+            return name
+        return name.with_stem(
+            name.stem + time.strftime("-%Y%m%d-%H%M%S", time.localtime(first.time))
+        )
+
     def claim(self, name: Path) -> Path:
         """The first free of `name`, `name-2`… Our unchanged files are free, so copies never pile up."""
         path, number = self.path / name, 1
@@ -92,7 +102,7 @@ def drawing_writer(folder: OutputFolder, threads: int) -> Iterator[Writer]:
             return
         if found.frame == 0:
             video.close()
-            path = folder.claim(name.with_suffix(".mp4"))
+            path = folder.claim(folder.video_name(found))
             add_frame = video.enter_context(video_file(path, found.frame_rate or 25, found.size))
         assert add_frame is not None
         add_frame(found.drawn())

@@ -90,7 +90,7 @@ def test_a_stream_that_is_cut_comes_back_and_keeps_its_secrets(command, monkeypa
     numbers = [row["frame"] for row in rows]
     assert numbers[0] == 0 and numbers == sorted(set(numbers)) and rows[0]["detections"]
     assert time.time() - 60 < rows[0]["time"] < rows[-1]["time"]
-    [video] = Path("out").glob("*.mp4")
+    [video] = Path("out").glob("127-0-0-1-*-live-????????-??????.mp4")
     assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) == len(rows)
     files = [file for file in Path().rglob("*") if file.is_file()]
     assert_no_secret(output, errors, *files, *map(Path.read_bytes, files))

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import time
 from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
@@ -84,9 +83,7 @@ class Pictures:
         assert found.frame is not None
         content = cv2.imencode(".jpg", found.picture)[1].tobytes()
         if found.frame == 0:
-            video = _plain(self._folder.relative(found.source).stem)
-            if found.time is not None:  # each visit to a live source is another video
-                video += time.strftime("-%Y%m%d-%H%M%S", time.localtime(found.time))
+            video = _plain(self._folder.video_name(found).stem)
             self._video = self._free(video, content, lambda stem: Path(frame_name(stem, 0)))
         return Path(frame_name(self._video, found.frame)), content
 
