@@ -33,7 +33,7 @@ def renaming_for(
             lacking = f"--classes: the data has no class '{old}'."
             if new not in known:
                 raise UserError(f"{lacking} {suggestion(old, names)}" if names else lacking)
-            log.warning("%s", lacking)
+            log.warning("%s Any in its pictures are taken for background.", lacking)
     if not renaming:
         raise UserError("--classes needs at least one name.")
     return renaming

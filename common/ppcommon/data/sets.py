@@ -86,7 +86,7 @@ def as_one(sets: Sequence[Dataset]) -> Dataset:
         {name: joined([d.splits[name] for d in sets if name in d.splits]) for name in names},
         [problem for data in sets for problem in data.problems],
         [file for data in sets for file in data.label_files],
-        [problem for data in sets for problem in data.passed_over],
+        list(dict.fromkeys(problem for data in sets for problem in data.passed_over)),
         " + ".join(data.name for data in sets),
     )
 

@@ -127,6 +127,14 @@ def test_mistakes_are_named(tmp_path):
             job_for(sets, classes=classes)
 
 
+def test_a_model_is_scored_on_one_of_its_sets_with_the_words_that_trained_it(tmp_path, logged):
+    data, classes = voc(tmp_path, "car", 1), ["car=v", "truck=v", "dog"]
+    assert read_sets(data, classes=classes, known=["v", "dog"])[0].classes == ("v", "dog")
+    assert "no class 'truck'. Any in its pictures are taken for background" in logged.text
+    with pytest.raises(UserError, match="no class 'dog'"):
+        read_sets(data, classes=classes, known=["v"])
+
+
 def test_another_validation_set_takes_the_training_datas_classes(tmp_path):
     both, dogs = voc(tmp_path / "a", "cat dog"), voc(tmp_path / "b", "dog", 1)
     validation = job_for(both, val=dogs).validation
