@@ -33,7 +33,7 @@ def search(calls: PicoDetCalls, given: Given[SearchCall]) -> None:
         )
     )
     print(f"\nConfig: {found.config}")
-    print_next_steps(calls, found.run, given.options.data, given.options)
+    print_next_steps(calls, found.run, given.options.data)
 
 
 def probes(calls: PicoDetCalls, given: Given[ProbesCall]) -> None:

@@ -8,16 +8,16 @@ from ppcommon.cli.output import percent
 from ppcommon.data.sets import Paths, listed
 from ppcommon.options import Given
 from ppcommon.training.history import Run
-from ppcommon.training.settings import TrainSettings
 
 
 def run(calls: Calls, given: Given[TrainCall]) -> None:
     result = calls.train(**given.named)
     if result.writer:
-        print_next_steps(calls, result, given.options.data, given.options)
+        print_next_steps(calls, result, given.options.data)
 
 
-def print_next_steps(calls: Calls, result: Run, data: Paths, settings: TrainSettings) -> None:
+def print_next_steps(calls: Calls, result: Run, data: Paths) -> None:
+    settings = result.settings
     images = ["--images", str(settings.images)] if settings.images else []
     classes = ["--classes", *map(str, listed(settings.classes))] if settings.classes else []
     sets = map(str, listed(settings.val or data))

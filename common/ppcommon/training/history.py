@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from ppcommon.training.settings import TrainSettings
+
 
 @dataclass(frozen=True)
 class Epoch:
@@ -45,6 +47,7 @@ class Run:
     ap: float  # of `best`, as a fraction
     ap50: float
     history: list[Epoch]
+    settings: TrainSettings  # with those that a resumed run remembered
     writer: bool = True  # False in all but one process of a run on several devices
 
     def __repr__(self) -> str:

@@ -54,7 +54,7 @@ def train(
     best, epochs = trainer.history.best(), trainer.history.epochs
     assert best is not None  # every way out of the epochs follows an evaluation
     scores = best.ap or 0.0, best.ap50 or 0.0
-    return Run(folder.path, folder.best, folder.last, *scores, epochs, devices.writes)
+    return Run(folder.path, folder.best, folder.last, *scores, epochs, settings, devices.writes)
 
 
 def plan_for(job: Job, settings: TrainSettings, devices: Devices) -> Plan:

@@ -239,7 +239,7 @@ def test_a_run_on_two_sets_by_commands(tmp_path, command):
     voc(tmp_path / "a", "car truck"), voc(tmp_path / "b", "car dog", 6, ["."])
     classes = ["--classes", "car=v", "truck=v", "dog"]
     words = [*QUICK_WORDS, "--out=run", "--epochs=2", "--threads=1"]
-    status, output, errors = command("train", "a", "b", *classes, *words, "--minutes=1e-5")
+    status, _, errors = command("train", "a", "b", *classes, *words, "--minutes=1e-5")
     assert status == 0 and "b labels only a part of v" in errors
     (tmp_path / "b").rename(tmp_path / "c")
     assert "changed" in command("train", "c", "a", "--out=run", "--resume")[2]
@@ -247,6 +247,7 @@ def test_a_run_on_two_sets_by_commands(tmp_path, command):
     assert repr(run).endswith("epochs=2, best='run/best.safetensors')")
     assert picodet.load(run.best).classes == ("v", "dog")
     (tmp_path / "c").rename(tmp_path / "b")
+    output = command("train", "a", "b", "--out=run", "--resume")[1]  # it remembers --classes
     [suggested] = [line.split()[1:] for line in output.splitlines() if " eval " in line]
     assert command(*suggested, "--json=f.json")[0] == 0
     figures = json.loads(Path("f.json").read_text())
