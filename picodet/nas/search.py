@@ -91,6 +91,8 @@ class _Search:
     def run(self, data: Paths) -> Found:
         settings, budget = self.settings, Budget.parse(self.settings.budget or "")
         settings.refuse_input_choices("search")
+        if settings.keep:
+            raise UserError("`search` does not take --keep. Only `train` does.")
         job = detection_job(FAMILY, data, settings, None, choose_input=False, begun=self._begun())
         if job.config.tile:
             raise UserError("A model that looks in tiles cannot be searched from.")

@@ -56,11 +56,18 @@ class Matches:
         """
         if (best := self.best_threshold()) is None:
             return None
+        as_good = self._as_good()
+        return max(best, float(as_good[as_good <= _CAUTIOUS].max(initial=0)))
+
+    def threshold_near(self, wanted: float) -> float:
+        """The nearest to `wanted` of those that these pictures cannot tell from the best."""
+        return float(min(self._as_good(), key=lambda each: abs(each - wanted), default=wanted))
+
+    def _as_good(self) -> Array:
         f1, objects = self.mean_f1()[1], self.objects.sum()
         smoothed = (f1.max() * objects + 1) / (objects + 2)
         error = np.sqrt(smoothed * (1 - smoothed) / objects)
-        as_good = _THRESHOLDS[(f1 >= f1.max() - error) & (f1 > 0)]
-        return max(best, float(as_good[as_good <= _CAUTIOUS].max(initial=0)))
+        return _THRESHOLDS[(f1 >= f1.max() - error) & (f1 > 0)]
 
     def mean_f1(self) -> tuple[Array, Array]:
         present = self.objects > 0

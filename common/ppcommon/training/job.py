@@ -17,6 +17,7 @@ from ppcommon.data.empty_pictures import read_empty_pictures
 from ppcommon.data.sets import Paths, read_each, shared_pictures, unlabelled_lines
 from ppcommon.data.splits import refuse_unlabelled, training_splits
 from ppcommon.evaluation.detecting import most_objects
+from ppcommon.evaluation.matching import Matches
 from ppcommon.family import Family
 from ppcommon.layers.model import Model
 from ppcommon.progress import log
@@ -24,6 +25,7 @@ from ppcommon.runtime.card import Card
 from ppcommon.runtime.origin import Origin, digest, unpacked
 from ppcommon.text import printable
 from ppcommon.training.input_choice import with_input_for
+from ppcommon.training.lost_classes import announce_lost_classes
 from ppcommon.training.objectives import Objective, Supervised
 from ppcommon.training.plan import for_objects
 from ppcommon.training.settings import TrainSettings
@@ -48,6 +50,8 @@ class Job:
     repeated: frozenset[str] = frozenset()
     digests: Digests = field(default_factory=Digests)
     backgrounds: list[Sample] = field(default_factory=list)
+    teacher: Checkpoint | None = None  # the objective's, which is stored with the run
+    threshold: Callable[[Matches], float | None] = Matches.cautious_threshold
 
     def windows(self) -> list[Sample]:
         """The training pictures, each as many times as it has room for a tile."""
@@ -77,6 +81,9 @@ class Job:
             }
         if self.backgrounds:
             outline["backgrounds"] = digest("".join(self.digests.of(self.backgrounds)).encode())
+        if self.teacher:
+            arrays = (array.tobytes() for _, array in sorted(self.teacher.weights.items()))
+            outline["teacher"] = digest(b"".join(arrays))
         return outline
 
 
@@ -108,13 +115,18 @@ def detection_job(
         training = replace(offered, samples=labelled)
 
     if last is None:
+        known = start.card.classes if start and not start.backbone_only else ()
+        announce_lost_classes(training, known, settings.keep)
         if start:
             config = family.fit_to_weights(config, start.weights)
             config = config if start.backbone_only else family.fit_to_start(config, start.config)
         if choose_input:
             config = with_input_for(training.samples, config, settings, start)
         sizes = resized_objects(training.samples, config.size, config.fit, config.tile)
-        config = family.fit_to_data(config, sizes, may_change=settings.recipe == "finetune")
+        free = (
+            settings.recipe == "finetune" and not settings.keep
+        )  # kept classes need their anchors
+        config = family.fit_to_data(config, sizes, may_change=free)
         if start and not start.backbone_only and _leaves_rate(family, config, settings):
             config = replace(config, finetune=for_objects(config.finetune, len(sizes)))
 

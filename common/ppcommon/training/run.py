@@ -18,6 +18,7 @@ from ppcommon.training.budget import Budget
 from ppcommon.training.devices import Devices, compute_threads, join_devices
 from ppcommon.training.history import Callback, Run
 from ppcommon.training.job import Job
+from ppcommon.training.kept_classes import stored_teacher, with_kept_classes
 from ppcommon.training.likeness import likenesses
 from ppcommon.training.plan import Plan, make_plan
 from ppcommon.training.run_folder import RunFolder, open_run
@@ -25,7 +26,7 @@ from ppcommon.training.settings import TrainSettings, refuse_changes, resumed_se
 from ppcommon.training.stepper import Stepper
 from ppcommon.training.trainer import Trainer, TrainerState
 from ppcommon.versions import exactly
-from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 from ppcommon.weights.starting import start_from
 
 # Given the settings, and the last checkpoint of a run that resumes.
@@ -48,7 +49,11 @@ def train(
             last = read_checkpoint(folder.last, family, with_trainer=True)
             stored = exactly(last.trainer_state, TrainerState, folder.last).settings
             settings = resumed_settings(TrainSettings, options, asdict(stored))
-        trainer = _set_up(make_job(settings, last), settings, devices, folder, last, budget)
+        job = make_job(settings, last)
+        if settings.keep:
+            start = stored_teacher(folder.teacher, family) if last else job.start
+            job = with_kept_classes(job, settings.keep, start)
+        trainer = _set_up(job, settings, devices, folder, last, budget)
         with compute_threads(trainer.threads):
             trainer.run(settings.patience, callbacks)
     best, epochs = trainer.history.best(), trainer.history.epochs
@@ -115,13 +120,24 @@ def _set_up(
     )
     notes = {"settings": asdict(settings) | {"weights": job.weights}, "shape": shape}
     trainer = Trainer(
-        stepper, loader, job.scored(), job.card, job.config, folder, threads, notes, budget
+        stepper,
+        loader,
+        job.scored(),
+        job.card,
+        job.config,
+        folder,
+        threads,
+        notes,
+        budget,
+        job.threshold,
     )
     if last:
         trainer.resume(last)
         log.info("Resuming after epoch %d.", len(trainer.history.epochs))
     elif devices.writes:
         write_config(job.config, folder.path / "config.yml")
+        if job.teacher:
+            save_checkpoint(job.teacher, folder.teacher)
     _announce(job, plan, folder)
     return trainer
 

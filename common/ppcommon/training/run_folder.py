@@ -44,6 +44,10 @@ class RunFolder:
     def last(self) -> Path:
         return self.path / "last.safetensors"
 
+    @property
+    def teacher(self) -> Path:
+        return self.path / "teacher.safetensors"
+
     @contextmanager
     def claimed(self, resume: bool, mark: str, files: RunFiles = _TRAINING) -> Iterator[None]:
         """Hold the folder for this run alone. The system frees the lock when the process dies."""

@@ -1,6 +1,6 @@
 """What `train` can be told."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -70,6 +70,10 @@ class TrainSettings(ModelSettings):
     backgrounds: Annotated[
         PathOption | None, Option("pictures with nothing to find in them", "DIR", "remembered")
     ] = None
+    keep: Annotated[
+        Sequence[str] | str,
+        Option("classes of the starting model that it goes on teaching", "NAME", many=True),
+    ] = ()
     tile: Annotated[
         Tile | None, Option("train on windows of this size, and predict in them", "PIXELS")
     ] = None
@@ -98,6 +102,10 @@ class TrainSettings(ModelSettings):
         bool, Option("go on with the run in --out, or the latest", on_resume="free")
     ] = False
 
+    def __post_init__(self) -> None:
+        names = [self.keep] if isinstance(self.keep, str) else self.keep
+        object.__setattr__(self, "keep", list(dict.fromkeys(names)))
+
     def config_changes(self) -> dict[str, Any]:
         return super().config_changes() | ({} if self.tile is None else {"tile": self.tile})
 
@@ -116,7 +124,7 @@ def resumed_settings(kind: type[S], given: Mapping[str, Any], stored: Mapping[st
         rule, new, old = each.option.on_resume, getattr(now, name), getattr(before, name)
         is_given = given.get(name) not in (None, {})
         if rule == "fixed" and is_given and _as_typed(new) != _as_typed(old):
-            began = "left to its default" if old in (None, {}) else old
+            began = "left to its default" if old in (None, {}, []) else old
             raise UserError(
                 f"This run began with {name} {began}, and cannot resume with {new}. "
                 "Start a new run with --weights set to its checkpoint."

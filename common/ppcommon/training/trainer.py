@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -17,7 +17,7 @@ from ppcommon.data.dataset import Split
 from ppcommon.data.loader import Batch, Loader
 from ppcommon.evaluation.coco_metrics import coco_metrics
 from ppcommon.evaluation.detecting import detect_all, for_scoring
-from ppcommon.evaluation.matching import match
+from ppcommon.evaluation.matching import Matches, match
 from ppcommon.layers.network import PaddleNetwork
 from ppcommon.progress import bar, log
 from ppcommon.runtime.card import Card
@@ -55,6 +55,7 @@ class Trainer:
     threads: int
     notes: dict[str, Any]  # stored with the run, for whoever resumes it
     budget: Budget
+    threshold: Callable[[Matches], float | None]  # chooses it, at each evaluation
     history: History = field(default_factory=History)
     _waited: float = 0.0
     _last_step: float = math.inf  # that there is time for
@@ -185,7 +186,7 @@ class Trainer:
             places = (divmod(index, devices.count) for index in range(len(samples)))
             found = [np.reshape(shares[rank][place], (-1, 6)) for place, rank in places]
         figures, _ = coco_metrics(self.validation, found, card.nms.max_detections)
-        threshold = match(self.validation, found).cautious_threshold()
+        threshold = self.threshold(match(self.validation, found))
         self.card = replace(self.card, threshold=threshold or self.card.threshold)
         return replace(epoch, ap=figures["AP"] or 0.0, ap50=figures["AP50"] or 0.0)
 

@@ -32,7 +32,8 @@ def _to_2(parts: Tree) -> Tree:
         config["neck"] = config["neck"] | unused | {"coord_end": 1.0}
     if trainer := parts["trainer"]:
         trainer = trainer | {
-            "settings": trainer["settings"] | {"backgrounds": None, "tile": None, "classes": None},
+            "settings": trainer["settings"]
+            | {"keep": [], "backgrounds": None, "tile": None, "classes": None},
             "stepper": trainer["stepper"] | {"position": trainer["stepper"]["steps"]},
             "seconds": 0.0,
         }

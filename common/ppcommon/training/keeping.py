@@ -1,0 +1,99 @@
+"""The objective of `--keep`: a model goes on seeing some classes as its starting model did."""
+
+from collections.abc import Iterator, Mapping
+
+import paddle
+from paddle import Tensor
+
+from ppcommon.data.loader import Batch
+from ppcommon.layers.model import Level, Model, Outputs
+from ppcommon.layers.unlabelled import unlabelled_at
+from ppcommon.ops.dispatch import stock_ops
+from ppcommon.training.objectives import Objective, Pass, Step
+from ppcommon.training.teacher import Lesson, Teacher
+
+# Against the labels' loss, whose size differs tenfold between the families.
+_WEIGHTS = {"kept_class": 0.2, "kept_box": 0.2, "features": 2.0}
+_TINY = 1e-6
+_SMALLEST_SIDE = 8  # pixels, added to a box's, so that a tiny box's errors do not outweigh the rest
+
+
+class Keeping(Objective):
+    """Another objective, and imitation of a teacher that has the model's neck and levels.
+
+    `kept` maps the model's class ids to the teacher's. Those classes are imitated wherever the batch
+    has them unlabelled. The pictures may hold few of them, so the neck's maps are imitated too.
+    """
+
+    def __init__(
+        self, model: Model, inner: Objective, teacher: Teacher, kept: Mapping[int, int]
+    ) -> None:
+        super().__init__()
+        self.inner, self._outside = inner, (model, teacher)
+        self._ids = paddle.to_tensor(list(kept)), paddle.to_tensor(list(kept.values()))
+
+    def passes(self, batch: Batch, step: Step) -> Iterator[Pass]:
+        model, teacher = self._outside
+        seen = []
+
+        def forward(images: Tensor) -> Outputs:
+            lesson, found = teacher.lesson(images, model.strides), step.forward(images)
+            seen.append((found, lesson))
+            return found
+
+        model.eval()  # BatchNorm's statistics would become those of the new pictures alone
+        for losses, share in self.inner.passes(batch, step._replace(forward=forward)):
+            scale = paddle.add_n(list(losses.values())).detach()
+            terms = self._differences(*seen.pop(), batch).items()
+            yield Pass(
+                losses | {name: term * scale * _WEIGHTS[name] for name, term in terms}, share
+            )
+
+    def _differences(self, found: Outputs, lesson: Lesson, batch: Batch) -> dict[str, Tensor]:
+        (model, _), (ours, theirs) = self._outside, self._ids
+        with stock_ops():  # a fused decoding has no gradient
+            boxes, scores = model.decode(found)
+        count, priors, classes = scores.shape
+        taught = paddle.zeros([count, priors, classes])
+        if batch.unlabelled is not None:
+            regions = paddle.to_tensor(batch.unlabelled)
+            taught = unlabelled_at(regions, found, priors, classes).astype("float32")
+        taught, wanted = taught.index_select(ours, 2), lesson.scores.index_select(theirs, 2)
+        likely = (wanted * taught).max(axis=2).square()
+        objects = paddle.to_tensor(batch.boxes)
+        drifts = [_drift(*pair, objects) for pair in zip(found, lesson.levels, strict=True)]
+        return {
+            "kept_class": (taught * _divergence(scores.index_select(ours, 2), wanted)).sum()
+            / count,
+            "kept_box": (likely * _displacement(boxes, lesson.boxes)).sum() / count,
+            "features": paddle.add_n(drifts) / len(drifts),
+        }
+
+
+def _divergence(found: Tensor, wanted: Tensor) -> Tensor:
+    """Kullback and Leibler's, between two chances."""
+    there, absent = (
+        theirs * ((theirs + _TINY) / (ours + _TINY)).log()
+        for ours, theirs in ((found, wanted), (1 - found, 1 - wanted))
+    )
+    return there + absent
+
+
+def _displacement(found: Tensor, wanted: Tensor) -> Tensor:
+    """[N, P]: how far the boxes' sides are off, in the wanted boxes' widths and heights."""
+    sizes = (wanted[..., 2:] - wanted[..., :2] + _SMALLEST_SIDE).tile([1, 1, 2])
+    return ((found - wanted).abs() / sizes).sum(axis=2)
+
+
+def _drift(found: Level, wanted: Level, objects: Tensor) -> Tensor:
+    """The relative squared change in a neck's map. It is free to change on the labelled objects."""
+
+    def within(axis: int) -> Tensor:
+        """[N, G, cells along x or y]"""
+        centres = (paddle.arange(found.raw.shape[2 - axis], dtype="float32") + 0.5) * found.stride
+        near, far = objects[:, :, axis : axis + 1], objects[:, :, axis + 2 : axis + 3]
+        return ((near < centres) & (centres < far)).astype("float32")
+
+    outside = (paddle.matmul(within(1), within(0), transpose_x=True) == 0).astype("float32")
+    change = (found.features.astype("float32") - wanted.features).square().sum(axis=3)
+    return (change * outside).sum() / (wanted.features.square().sum() + _TINY)
