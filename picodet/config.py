@@ -60,6 +60,7 @@ class PicoDetConfig(Config):
     finetune: Recipe = Recipe(
         optimiser="muon",
         backbone_rate=0.5,
+        frozen_norm=True,
         augment=Augment(
             crop=0.0, flip=None, turn=None, mosaic=0.5, zoom=0.7, clutter=0.04, size_range=(0, 0)
         ),

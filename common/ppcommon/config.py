@@ -3,8 +3,8 @@
 Checkpoints store it whole, so a new or renamed key needs a migration in weights/migrations.py.
 """
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 
@@ -18,6 +18,7 @@ NonNegative = Annotated[float, Meta(ge=0, le=1e6)]
 Tile = Annotated[int, Meta(ge=LEAST_TILE, le=10**6)]
 Fit = Literal["stretch", "letterbox"]
 Interpolation = Literal["bicubic", "bilinear"]
+C = TypeVar("C", bound="Config")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Recipe:
     clip_norm: Positive | None = 10.0
     ema: bool = True
     ema_cycle: Count | None = None  # epochs between restarts of the average
+    frozen_norm: bool = False  # BatchNorm keeps the start's statistics, if that is a whole detector
     sync_norm: bool = False
     keep_background: bool = True  # train on pictures that have no objects
     # Mirroring changes what text, arrows and hands are, and hard crops slow a short run.
@@ -102,3 +104,8 @@ class Config:
     def strides(self) -> tuple[int, ...]:
         """Of the levels that have a head, in the head's order."""
         raise NotImplementedError
+
+    def with_live_norm(self: C) -> C:
+        """For a model that has no statistics to keep, or whose statistics must follow it."""
+        finetune, paper = (replace(each, frozen_norm=False) for each in (self.finetune, self.paper))
+        return replace(self, finetune=finetune, paper=paper)

@@ -51,7 +51,7 @@ class Stages:
         wide = replace(
             job,
             card=replace(job.card, model="supernet"),
-            config=space.config(space.largest),
+            config=space.config(space.largest).with_live_norm(),
             weights="the widened detector" if start else job.weights,
             start=start and self._widened(job, start),
             objective=self._sandwich,

@@ -64,7 +64,7 @@ def _job(data: Path, settings: TrainSettings) -> tuple[Job, Checkpoint]:
         detector,
         {"size": settings.size or _SIZE, "nms.score": 0.0, "nms.max_detections": 5},
         "settings",
-    )
+    ).with_live_norm()
     config = replace(
         config, **{settings.recipe: replace(getattr(config, settings.recipe), augment=_AUGMENT)}
     )

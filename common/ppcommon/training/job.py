@@ -129,6 +129,8 @@ def detection_job(
         config = family.fit_to_data(config, sizes, may_change=free)
         if start and not start.backbone_only and _leaves_rate(family, config, settings):
             config = replace(config, finetune=for_objects(config.finetune, len(sizes)))
+        if not start or start.backbone_only or set(config.strides) - set(start.config.strides):
+            config = config.with_live_norm()
 
     labelled = [*offered.samples, *validation.samples]
     folder = settings.backgrounds

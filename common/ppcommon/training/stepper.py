@@ -79,10 +79,11 @@ class Stepper:
             0.0  # in the plan's steps, which a run that is short of time goes through faster
         )
         self.rate = 0.0  # of the latest step
+        model.train()
         for layer in model.sublayers():
             if isinstance(layer, BatchNorm):
+                layer.training = not recipe.frozen_norm
                 layer.synchronised = recipe.sync_norm and devices.gpu and devices.count > 1
-        model.train()
         averaged.eval()
 
     def step(self, batches: Iterable[Batch], pace: float = 1.0) -> dict[str, float]:

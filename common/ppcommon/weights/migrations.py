@@ -6,6 +6,7 @@ Once a version is released, its migration never changes: add another, and a file
 from ppcommon.runtime.migrations import card_to_2
 from ppcommon.versions import Tree, Versions
 
+_PLAIN_STEPS = {"backbone_rate": 1.0, "frozen_norm": False}
 _NO_SCENES = {
     "turn": False,
     "mosaic": 0.0,
@@ -22,7 +23,7 @@ def _to_2(parts: Tree) -> Tree:
     config = parts["config"] | resizing | {"tile": None}
     for name in ("finetune", "paper"):
         augment = config[name]["augment"] | _NO_SCENES
-        config[name] = config[name] | {"backbone_rate": 1.0, "augment": augment}
+        config[name] = config[name] | _PLAIN_STEPS | {"augment": augment}
     if card["family"] == "picodet":
         config["head"] = config["head"] | {"strides": []}
     else:

@@ -14,6 +14,7 @@ from ppcommon.training.job import config_for, detection_job
 from ppcommon.training.likeness import likenesses
 from ppcommon.training.plan import for_objects, make_plan
 from ppcommon.training.settings import TrainSettings
+from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 from ppcommon.weights.starting import start_from
 from tests.common.training.test_stepper import batch_of, stepper_of
 from tests.samples import SMALL
@@ -80,6 +81,27 @@ def test_few_objects_lower_the_rate_of_fine_tuning_unless_it_was_chosen(few_shap
     assert rate(weights=str(STORED), set={"finetune.rate": 0.002}) == rate(weights="none") == 0.002
     recipe = picodet.FAMILY.config("picodet-s-320").finetune
     assert [for_objects(recipe, n).rate for n in (250, 5000)] == [0.001, 0.002]
+
+
+def test_fine_tuning_keeps_the_starts_statistics_and_still_trains_the_norms(few_shapes, tmp_path):
+    run = picodet.train(few_shapes, weights=STORED, epochs=1, out=tmp_path / "run")
+    start, end = (read_checkpoint(path, picodet.FAMILY).weights for path in (STORED, run.best))
+    for part, kept in (("mean", True), ("variance", True), ("weight", False), ("bias", False)):
+        name = f"backbone.stem.norm.{part}"
+        assert np.array_equal(start[name], end[name]) == kept
+
+
+def test_a_model_with_new_layers_measures_its_own_statistics(few_shapes, tmp_path):
+    def frozen(**options):
+        job = detection_job(picodet.FAMILY, few_shapes, TrainSettings(**options), None)
+        return job.config.finetune.frozen_norm
+
+    stored = read_checkpoint(STORED, picodet.FAMILY)
+    backbone = {name: each for name, each in stored.weights.items() if name.startswith("backbone.")}
+    save_checkpoint(replace(stored, weights=backbone), tmp_path / "backbone.safetensors")
+    assert frozen(weights=str(STORED))
+    assert not frozen(weights=str(tmp_path / "backbone.safetensors"))
+    assert not frozen(weights="none", set={"finetune.frozen_norm": True})
 
 
 def test_a_new_run_from_an_old_checkpoint_gets_todays_recipe():
