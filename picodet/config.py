@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from ppcommon.config import Augment, Config, Fraction, NonNegative, Recipe
 
-ActivationName = Literal["hswish", "leaky"]
+ActivationName = Literal["hswish", "leaky", "leaky-0.01"]  # plain "leaky" has a slope of 0.02
 Ratio = Annotated[float, Meta(gt=0, le=4)]
 Width = Annotated[int, Meta(ge=8, le=1024, multiple_of=8)]
 _STRIDES = (8, 16, 32, 64)

@@ -20,4 +20,4 @@ class PicoDetFamily(Family[PicoDetConfig]):
         return replace(config, backbone=replace(config.backbone, kind="mobilenet-v3-timm"))
 
 
-FAMILY = PicoDetFamily("picodet", "picodet-s-320", PicoDetConfig)
+FAMILY = PicoDetFamily("picodet", "picodet-s-320", PicoDetConfig, "PicoDet|GFL")

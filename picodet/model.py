@@ -18,7 +18,11 @@ from ppcommon.ops import rows
 from ppcommon.ops.activation import HSWISH, Activation
 from ppcommon.runtime.decoding import Bins
 
-_ACTIVATIONS = {"hswish": HSWISH, "leaky": Activation("leaky", 0.02)}
+_ACTIVATIONS = {
+    "hswish": HSWISH,
+    "leaky": Activation("leaky", 0.02),
+    "leaky-0.01": Activation("leaky", 0.01),
+}
 _BACKBONES: dict[str, Callable[[Backbone], nn.Layer]] = {
     "esnet": lambda config: ESNet(config.scale, config.ratios, _ACTIVATIONS[config.activation]),
     "shufflenet-v2": lambda config: ShuffleNetV2(_ACTIVATIONS[config.activation]),

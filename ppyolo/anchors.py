@@ -1,16 +1,15 @@
-"""Choosing anchors: those that came with the weights, or better ones for data that they cover poorly."""
+"""Better anchors, for data that a model's own cover poorly."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.cluster.vq import kmeans
 
 from ppcommon.arrays import Array
-from ppcommon.errors import UserError
 from ppcommon.progress import log
-from ppyolo.config import YoloConfig
-from ppyolo.stated_anchors import Anchors, anchors_beside
+from ppyolo.config import Anchor, YoloConfig
+
+Anchors = tuple[Anchor, ...]
 
 _COVERED_IOU = 0.5
 _POOR = 0.8  # of the objects covered
@@ -43,33 +42,13 @@ def fit_to_data(config: YoloConfig, sizes: Array, may_change: bool) -> YoloConfi
     if (better := coverage(anchors, sizes)) <= covered:
         return config
     new = tuple(map(tuple, anchors.tolist()))
-    log.info("They are refitted to %s, which cover %.0f%%.", _shown(new), 100 * better)
+    log.info("They are refitted to %s, which cover %.0f%%.", shown(new), 100 * better)
     return with_anchors(config, new)
-
-
-def fit_to_files(config: YoloConfig, weights: Path, may_change: bool) -> YoloConfig:
-    """Weights do not hold their anchors, and give wrong boxes with any others."""
-    own = config.head.anchors
-    if not may_change:
-        log.info("Using the config's anchors: %s.", _shown(own))
-        return config
-    if (stated := anchors_beside(weights)) is None:
-        log.warning(
-            "No model.yml or PaddleDetection config beside %s states its anchors, so these are assumed: %s. "
-            "If it was trained with others, its boxes will be wrong: put that file beside it, or set head.anchors.",
-            *(weights, _shown(own)),
-        )
-        return config
-    anchors, file = stated
-    if len(anchors) != len(own):
-        raise UserError(f"{file} states {len(anchors)} anchors, but this model has {len(own)}.")
-    log.info("Using the anchors that %s states: %s.", file, _shown(anchors))
-    return with_anchors(config, anchors)
 
 
 def with_anchors(config: YoloConfig, anchors: Anchors) -> YoloConfig:
     return replace(config, head=replace(config.head, anchors=anchors))
 
 
-def _shown(anchors: Anchors) -> str:
+def shown(anchors: Anchors) -> str:
     return ", ".join(f"{width:g}×{height:g}" for width, height in anchors)

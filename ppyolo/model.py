@@ -17,7 +17,7 @@ from ppyolo.head import BOX_FIELDS, YoloHead, anchor_rows, channel_meanings, gri
 from ppyolo.loss import yolo_loss
 from ppyolo.neck import TopDown
 
-_IOU_SHARE = 0.4  # of the confidence, as an exponent
+IOU_SHARE = 0.4  # of the confidence, as an exponent
 _STEADY_INPUTS = 64  # the most that a box's output can have, and learn at the whole rate
 _OFFSET_RATE = 0.05
 _SOFT_START = 0.2  # of He's deviation, so that the first boxes are near their anchors
@@ -52,11 +52,11 @@ class Yolo(Model):
     def decode(self, outputs: Outputs) -> tuple[Tensor, Tensor]:
         head = self.config.head
         rows, quality = anchor_rows(outputs, head.iou_aware)
-        return decode_anchors(rows, quality, grid_of(outputs, head), head.alpha, _IOU_SHARE)
+        return decode_anchors(rows, quality, grid_of(outputs, head), head.alpha, IOU_SHARE)
 
     def decoding(self) -> Anchors:
         head = self.config.head
-        share = _IOU_SHARE if head.iou_aware else 0.0
+        share = IOU_SHARE if head.iou_aware else 0.0
         return Anchors(self.classes, self.strides, head.anchors_by_level, head.alpha, share)
 
     def output_channels(self, classes: Sequence[Hashable]) -> list[Hashable]:

@@ -1,7 +1,7 @@
 """What a model package tells the shared code about itself."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -14,6 +14,8 @@ from ppcommon.files import PathLike
 if TYPE_CHECKING:
     from ppcommon.arrays import Array, Weights
     from ppcommon.layers.model import Model
+    from ppcommon.weights.foreign import Evidence
+    from ppcommon.weights.kernels import Kernel
 
 C = TypeVar("C", bound=Config)
 
@@ -25,6 +27,7 @@ class Family(Generic[C]):
     name: str  # of the package, its command and its folder of configs
     default_model: str
     config_type: type[C]
+    architectures: str  # a pattern for what PaddleDetection and PaddleX call its models
 
     def build(self, config: Config, classes: int) -> "Model":
         """A model with random weights."""
@@ -38,9 +41,13 @@ class Family(Generic[C]):
         """The config for these weights, where one architecture has more than one layout."""
         return config
 
-    def fit_to_files(self, config: C, weights: Path) -> C:
-        """The config for another project's detector, given what the files beside it state."""
-        return config
+    def fit_to_files(self, config: C, evidence: "Evidence") -> C:
+        """The config for another project's detector, given what its graph and its files state."""
+        return self._module("stated").fit_to_files(config, evidence)
+
+    def classes_hint(self, config: C, more: int) -> str:
+        """A sentence on how a foreign detector might have `more` classes than it seems to."""
+        return ""
 
     def fit_to_start(self, config: C, start: C) -> C:
         """The config for fine-tuning a detector that has the config `start`."""
@@ -49,6 +56,10 @@ class Family(Generic[C]):
     def convert(self, arrays: "Weights") -> "Weights":
         """Another project's weights under our names."""
         return self._module("upstream").convert(arrays)
+
+    def recognise(self, kernels: Sequence["Kernel"]) -> dict[str, Any] | None:
+        """The config's values that these kernels imply, by dotted key, the weightiest first."""
+        return self._module("recognising").recognise(kernels)
 
     def _module(self, name: str) -> Any:
         """Loaded on demand, so that `--help` and exports start without Paddle."""

@@ -84,12 +84,21 @@ class Declared:
         if self.choices and value not in self.choices:
             raise UserError(f"There is no {name} '{value}'. {suggestion(str(value), self.choices)}")
         try:
-            return msgspec.convert(msgspec.to_builtins(value, enc_hook=_plain), self.hint)
+            return msgspec.convert(
+                msgspec.to_builtins(_as_paths(value), enc_hook=_plain), self.hint
+            )
         except (msgspec.ValidationError, TypeError) as error:
             raise UserError(f"{name} cannot be {value!r:.80}: {error}.") from None
 
 
 _DECLARED: dict[type, dict[str, Declared]] = {}  # reading hints takes longer than a prediction
+
+
+def _as_paths(value: Any) -> Any:
+    """A `Run` is a path and a dataclass, and msgspec would take it for the second."""
+    if isinstance(value, list | tuple):
+        return [_as_paths(each) if isinstance(each, os.PathLike) else each for each in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _plain(value: Any) -> Any:

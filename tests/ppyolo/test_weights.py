@@ -10,11 +10,12 @@ import ppyolo
 from ppcommon.errors import UserError
 from ppcommon.training.job import detection_job
 from ppcommon.training.settings import TrainSettings
+from ppcommon.weights.beside import Beside
 from ppcommon.weights.checkpoint import read_checkpoint
 from ppcommon.weights.download import download_from_hub
 from ppcommon.weights.starting import start_from, starting_point
 from ppyolo.anchors import coverage, fit_to_data
-from ppyolo.stated_anchors import anchors_beside
+from ppyolo.stated import anchors_in
 from tests.reference import BROWN_BEAR, backbone_features, official_weights
 from tests.samples import save_text
 
@@ -59,6 +60,10 @@ def detection_config(anchors=OWN, masks=MASKS):
     return head + "TrainDataset:\n  !COCODataSet\n    image_dir: train\n"
 
 
+def anchors_beside(weights):
+    return Beside(weights, ppyolo.FAMILY.architectures, 80).stated("anchors", anchors_in).value
+
+
 def paddlex_model(anchors):
     return yaml.dump({"_init_params": {"anchors": anchors, "anchor_masks": MASKS}, "size": (3, 3)})
 
@@ -80,7 +85,7 @@ def paddlex_model(anchors):
 def test_anchors_are_read_from_beside_the_weights(files, tmp_path):
     for name, text in files.items():
         save_text(tmp_path / name, text)
-    assert anchors_beside(tmp_path / "best.pdparams")[0] == OWN
+    assert anchors_beside(tmp_path / "best.pdparams") == OWN
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ class Calls:
 
     @takes(LoadCall)
     def load(self, given: Given[LoadCall]) -> "Detector":
-        """Open a model's name (its official weights), a checkpoint or an export."""
+        """Open a model's name (its official weights), a run, a checkpoint or an export."""
         from ppcommon.api.detector import Detector
         from ppcommon.inference.loading import load
 
@@ -47,7 +47,8 @@ class Calls:
 
     @takes(ImportCall)
     def import_weights(self, given: Given[ImportCall]) -> Path:
-        """Make a checkpoint of a PaddleDetection `.pdparams`. `classes` may be a list of names."""
+        """Make a checkpoint of PaddleDetection's or PaddleX's weights. `classes` may be a list."""
+        require("cpu", "paddle", "numba")
         from ppcommon.weights.import_job import import_file
 
         call = given.options

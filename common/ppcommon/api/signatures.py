@@ -27,7 +27,8 @@ class TrainCall(TrainSettings, OnData):
 @dataclass(frozen=True)
 class LoadCall(LoadOptions):
     model: Annotated[
-        PathOption, Option("a model's name, a checkpoint or an export", "MODEL", positional=True)
+        PathOption,
+        Option("a model's name, a run, a checkpoint or an export", "MODEL", positional=True),
     ]
 
 
@@ -35,13 +36,21 @@ class LoadCall(LoadOptions):
 class ImportCall:
     file: Annotated[
         PathOption,
-        Option("a detector's or an ImageNet backbone's weights", "FILE.pdparams", positional=True),
+        Option("a .pdparams, or the folder of one or of an export", "FILE|FOLDER", positional=True),
     ]
-    model: Annotated[PathOption, Option("the model that they are for", "NAME|FILE.yml")]
-    out: Annotated[PathOption, Option("the checkpoint to write", "FILE.safetensors")]
-    classes: Annotated[
-        PathOption | Sequence[str] | None, Option("one name a line; default: COCO's", "FILE")
+    model: Annotated[
+        PathOption | None, Option("default: worked out from the weights", "NAME|FILE.yml")
     ] = None
+    # It has a default only so that `model` can stand before it.
+    out: Annotated[PathOption, Option("the checkpoint to write; needed", "FILE.safetensors")] = ""
+    classes: Annotated[
+        PathOption | Sequence[str] | None,
+        Option("one name a line; default: from the files beside the weights", "FILE"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if not self.out:
+            raise UserError("Name the checkpoint to write with --out FILE.safetensors, or out=.")
 
 
 @dataclass(frozen=True)

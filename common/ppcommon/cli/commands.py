@@ -64,7 +64,7 @@ COMMANDS = (
         PredictFiles,
     ),
     _command("export", "write a verified model for a device", ExportSource, ExportCall),
-    _command("import", "make a checkpoint of PaddleDetection's weights", ImportCall),
+    _command("import", "make a checkpoint of PaddleDetection's or PaddleX's weights", ImportCall),
     _command("bench", "time each stage from picture to boxes", BenchOptions, BenchFiles),
     _command("check", "read a data set and report on it", CheckCall, CheckFiles),
     _command("models", "list the shipped models"),

@@ -10,10 +10,11 @@ from ppcommon.errors import UserError, require, suggestion
 from ppcommon.family import Family
 from ppcommon.files import PathLike
 from ppcommon.inference.options import LoadOptions
-from ppcommon.runtime.exports import find_export, open_export
+from ppcommon.lfs import refuse_lfs_pointer
+from ppcommon.runtime.exports import find_export, manifest_path, open_export
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.threads import cores
-from ppcommon.weights.checkpoint import Checkpoint, Grids, read_checkpoint
+from ppcommon.weights.checkpoint import Checkpoint, Grids, checkpoint_at, read_checkpoint
 
 if TYPE_CHECKING:
     from ppcommon.layers.model import Model
@@ -52,6 +53,11 @@ def load(family: Family, model: PathLike, options: LoadOptions) -> Loaded:
         options.device,
         options.runtime,
     )
+    refuse_lfs_pointer(Path(model))
+    if _is_foreign(Path(model)):
+        raise UserError(
+            f"Make a checkpoint of {model} first: {family.name} import {model} --out FILE.safetensors"
+        )
     if export := find_export(Path(model)):
         network = open_export(export, options.threads and threads, device == "gpu", runtime)
         manifest = network.manifest
@@ -63,6 +69,16 @@ def load(family: Family, model: PathLike, options: LoadOptions) -> Loaded:
     else:
         loaded = from_checkpoint(family, _checkpoint(family, model), model, threads, device)
     return _capped(loaded, options.max_detections) if options.max_detections else loaded
+
+
+def _is_foreign(path: Path) -> bool:
+    """Their exports have a YAML file beside them, where ours have a manifest."""
+    if export := find_export(path):
+        is_bare = export.suffix == ".pdmodel" and not manifest_path(export).exists()
+        return is_bare and any(export.parent.glob("*.yml"))
+    if path.is_dir() and str(path) not in shipped():
+        return not checkpoint_at(path) and any(path.glob("*.pd*params"))
+    return path.suffix in (".pdparams", ".pdiparams", ".npz")
 
 
 def _capped(loaded: Loaded, max_detections: int) -> Loaded:
@@ -108,14 +124,10 @@ def _checkpoint(family: Family, model: PathLike) -> Checkpoint:
         official = starting_point("official", family, str(model), config)
         assert official is not None
         return official
+    if file := checkpoint_at(path):
+        return read_checkpoint(file, family)
     if path.is_dir():
-        if not (path / "best.safetensors").is_file():
-            raise UserError(f"{model} holds neither an export nor best.safetensors.")
-        return read_checkpoint(path / "best.safetensors", family)
-    if path.suffix in (".pdparams", ".npz"):
-        raise UserError(
-            f"Make a checkpoint of {model} first: {family.name} import {model} --model NAME --out FILE.safetensors"
-        )
+        raise UserError(f"{model} holds neither an export nor best.safetensors.")
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise UserError(
             f"'{model}' is neither a file nor a model's name. {suggestion(str(model), family.models())}"

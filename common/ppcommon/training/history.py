@@ -54,6 +54,10 @@ class Run:
         figures = f"ap={self.ap:.4f}, ap50={self.ap50:.4f}, epochs={len(self.history)}"
         return f"Run({figures}, best={str(self.best)!r})"
 
+    def __fspath__(self) -> str:
+        """Wherever a model or weights are asked for, a run stands for its best checkpoint."""
+        return str(self.best)
+
 
 @dataclass
 class History:

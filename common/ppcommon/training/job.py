@@ -20,7 +20,7 @@ from ppcommon.evaluation.detecting import most_objects
 from ppcommon.evaluation.matching import Matches
 from ppcommon.family import Family
 from ppcommon.layers.model import Model
-from ppcommon.progress import log
+from ppcommon.progress import log, silence
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.origin import Origin, digest, unpacked
 from ppcommon.text import printable
@@ -29,8 +29,9 @@ from ppcommon.training.lost_classes import announce_lost_classes
 from ppcommon.training.objectives import Objective, Supervised
 from ppcommon.training.plan import for_objects
 from ppcommon.training.settings import TrainSettings
-from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
-from ppcommon.weights.starting import starting_point
+from ppcommon.weights.checkpoint import Checkpoint
+from ppcommon.weights.importing import open_weights
+from ppcommon.weights.starting import is_path, starting_point
 
 _USUAL_WEIGHTS = {"finetune": "official", "paper": "imagenet"}
 _MOST_DECODED = 5000  # pictures that are all decoded before training; `check` has no such limit
@@ -155,9 +156,10 @@ def detection_job(
 
 
 def config_for(family: Family, settings: TrainSettings) -> tuple[str, Config]:
-    """Without --model, a checkpoint given as --weights says what the model is."""
-    if settings.model is None and str(settings.weights).endswith(".safetensors"):
-        start = read_checkpoint(Path(str(settings.weights)), family)
+    """Without --model, a file or folder given as --weights says what the model is."""
+    if settings.model is None and is_path(settings.weights):
+        with silence():  # `starting_point` reads them again
+            start = open_weights(Path(str(settings.weights)), family)
         name, config = start.card.model, start.config
         if name in family.models():  # how an earlier run learned is no part of the model
             config = replace(config, finetune=family.config(name).finetune)

@@ -16,7 +16,7 @@ AUTO = "auto"  # the size that the data's objects need
 Whole = Annotated[int, Meta(ge=0)]
 ModelName = Annotated[
     PathOption | None,
-    Option("default: the family's usual model, or that of a --weights checkpoint", "NAME|FILE.yml"),
+    Option("default: the family's usual model, or that of --weights", "NAME|FILE.yml"),
 ]
 
 S = TypeVar("S", bound="TrainSettings")
@@ -31,7 +31,7 @@ class ModelSettings:
         PathOption | None,
         Option(
             "default: official; imagenet for the paper's recipe",
-            "official|imagenet|none|timm/NAME|FILE",
+            "official|imagenet|none|timm/NAME|FILE|FOLDER",
             "ignored",  # they were only the start
         ),
     ] = None

@@ -58,6 +58,13 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         scratch.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 
+def checkpoint_at(path: Path) -> Path | None:
+    """The checkpoint that `path` means, if it means one: itself, or the best of a run's folder."""
+    if path.is_dir():
+        return best if (best := path / "best.safetensors").is_file() else None
+    return path if path.suffix == ".safetensors" else None
+
+
 def read_checkpoint(path: Path, family: Family, *, with_trainer: bool = False) -> Checkpoint:
     if not path.is_file():
         raise UserError(f"{path}: no such file.")

@@ -53,9 +53,13 @@ def read_arrays(path: Path, shown_as: object = None) -> Weights:
         weights = _read_npz(path) if path.suffix == ".npz" else _read_pickle(path)
     except Exception as error:  # a damaged pickle can raise anything
         raise UserError(f"{shown_as or path} is not a file of Paddle weights: {error}") from None
-    if broken := [name for name, array in weights.items() if not np.isfinite(array).all()]:
-        raise UserError(f"{shown_as or path}: {broken[0]} holds NaN or infinity.")
+    check_finite(weights, shown_as or path)
     return weights
+
+
+def check_finite(weights: Weights, source: object) -> None:
+    if broken := [name for name, array in weights.items() if not np.isfinite(array).all()]:
+        raise UserError(f"{source}: {broken[0]} holds NaN or infinity.")
 
 
 def _read_npz(path: Path) -> Weights:

@@ -8,18 +8,19 @@ from ppcommon.arrays import Weights
 from ppcommon.config import Config
 from ppcommon.errors import UserError
 from ppcommon.family import Family
+from ppcommon.files import PathLike
 from ppcommon.layers.model import OUTPUTS, Model
 from ppcommon.progress import log
-from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.weights.checkpoint import Checkpoint
 from ppcommon.weights.download import download_from_hub, download_weights
-from ppcommon.weights.importing import import_official
+from ppcommon.weights.importing import import_official, open_weights
 from ppcommon.weights.pdparams import read_arrays
 
 _OF_A_LEVEL = re.compile(r"(head\.\w+\.)(\d+)(\..*)")
 
 
 def starting_point(weights: str, family: Family, model: str, config: Config) -> Checkpoint | None:
-    """`official`, `imagenet`, `none`, a file, or `timm/NAME` on the Hugging Face Hub."""
+    """`official`, `imagenet`, `none`, a path, or `timm/NAME` on the Hugging Face Hub."""
     if weights == "none":
         return None
     path = Path(weights)
@@ -32,13 +33,18 @@ def starting_point(weights: str, family: Family, model: str, config: Config) -> 
         return import_official(read_arrays(download_weights(url)), url, family, model, config)
     if weights.startswith("timm/") and not path.exists():
         return import_official(download_from_hub(weights), weights, family, model, config)
-    if not path.is_file():
+    if not path.exists():
         raise UserError(
-            f"{weights}: no such file. --weights takes official, imagenet, none, timm/NAME or a file."
+            f"{weights}: no such file. --weights takes official, imagenet, none, timm/NAME, a file or a folder."
         )
-    if path.suffix == ".safetensors":
-        return read_checkpoint(path, family)
-    return import_official(read_arrays(path), str(path), family, model, config)
+    return open_weights(path, family, (model, config))
+
+
+def is_path(weights: PathLike | None) -> bool:
+    """Whether `--weights` means something on this machine."""
+    if weights is None or weights in ("", "none", "official", "imagenet"):
+        return False
+    return Path(weights).exists() or Path(weights).suffix == ".safetensors"
 
 
 def start_from(

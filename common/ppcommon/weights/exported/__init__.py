@@ -1,0 +1,1 @@
+"""The models that PaddleDetection and PaddleX export. They are parsed, and never given to Paddle."""
