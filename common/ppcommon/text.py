@@ -89,8 +89,8 @@ def parse_yaml(text: str, source: str) -> Any:
         raise UserError(f"{source}: not valid YAML: {error}") from None
 
 
-class _PlainLoader(yaml.BaseLoader):
-    """Refuses tags, repeated keys, and too much nesting or too many values once aliases expand."""
+class BoundedLoader(yaml.BaseLoader):
+    """Passes over tags. Refuses too much nesting, or too many values once aliases expand."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -100,8 +100,6 @@ class _PlainLoader(yaml.BaseLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()
         line, is_alias = event.start_mark.line + 1, isinstance(event, yaml.AliasEvent)
-        if not is_alias and event.tag:
-            raise yaml.YAMLError(f"line {line}: tags are not read")
         too_deep = yaml.YAMLError(f"line {line}: nested more than {MAX_NESTING} deep")
         if self._depth >= MAX_NESTING:
             raise too_deep
@@ -129,11 +127,24 @@ class _PlainLoader(yaml.BaseLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            raise yaml.YAMLError(f"line {node.start_mark.line + 1}: a key is given twice")
         merged = mapping.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
             if not isinstance(base, dict):
                 raise yaml.YAMLError(f"line {node.start_mark.line + 1}: `<<` takes mappings")
             mapping = base | mapping
         return mapping
+
+
+class _PlainLoader(BoundedLoader):
+    """Refuses tags and repeated keys too."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        if not isinstance(event, yaml.AliasEvent) and event.tag:
+            raise yaml.YAMLError(f"line {event.start_mark.line + 1}: tags are not read")
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        if len(yaml.BaseLoader.construct_mapping(self, node, deep)) < len(node.value):
+            raise yaml.YAMLError(f"line {node.start_mark.line + 1}: a key is given twice")
+        return super().construct_mapping(node, deep)

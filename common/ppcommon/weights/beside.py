@@ -1,6 +1,6 @@
 """The YAML files of PaddleDetection and PaddleX that lie beside a detector's weights.
 
-They are full of Python tags. The base loader passes over those, and builds only lists, mappings
+They are full of Python tags. The loader passes over those, and builds only lists, mappings
 and text.
 """
 
@@ -16,7 +16,7 @@ import msgspec
 import yaml
 
 from ppcommon.errors import UserError
-from ppcommon.text import MAX_YAML_BYTES, read_text
+from ppcommon.text import MAX_YAML_BYTES, BoundedLoader, read_text
 
 T = TypeVar("T")
 
@@ -122,7 +122,7 @@ def _settings(file: Path) -> Settings:
     trees: dict[Path, Any] = {}
 
     def add(file: Path) -> None:
-        tree = trees[file.resolve()] = yaml.load(read_text(file, MAX_YAML_BYTES), yaml.BaseLoader)
+        tree = trees[file.resolve()] = yaml.load(read_text(file, MAX_YAML_BYTES), BoundedLoader)
         bases = tree.get("_BASE_", []) if isinstance(tree, dict) else []
         for name in [bases] if isinstance(bases, str) else reversed(bases):
             if (base := file.parent / name).is_file() and base.resolve() not in trees:

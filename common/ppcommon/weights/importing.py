@@ -9,6 +9,7 @@ from pathlib import Path
 from ppcommon.arrays import Weights
 from ppcommon.config import Config
 from ppcommon.config_files import changed
+from ppcommon.data.reading import BAD_NAME
 from ppcommon.errors import UserError
 from ppcommon.family import Family
 from ppcommon.layers.model import OUTPUTS
@@ -115,6 +116,8 @@ def import_path(
     elif len(classes) != count:
         hint = "" if foreign.layers else family.classes_hint(config, len(classes) - count)
         raise UserError(f"{source} has {count} classes, but {len(classes)} names were given.{hint}")
+    for name in filter(BAD_NAME.search, classes):
+        raise UserError(f"{source}: the class name {name!r} is empty or has a control character.")
     return _checkpoint(for_our_pixels(weights, foreign, beside), family, model, config, classes)
 
 

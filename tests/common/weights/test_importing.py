@@ -21,6 +21,7 @@ from ppcommon.options import checked
 from ppcommon.training.history import Run
 from ppcommon.training.job import detection_job
 from ppcommon.training.settings import TrainSettings
+from ppcommon.weights.beside import Beside
 from ppcommon.weights.checkpoint import read_checkpoint
 from ppcommon.weights.exported.pdiparams import parse_pdiparams
 from ppcommon.weights.exported.reading import read_export
@@ -273,6 +274,32 @@ def test_names_of_the_wrong_length_are_never_cut_to_fit(export):
     assert imported(picodet, export, classes=list("abc")).card.classes == tuple("abc")
     save_text(export / "label_list.txt", "\n".join(NAMES))
     assert imported(picodet, export).card.classes == tuple(NAMES)
+
+
+def test_a_name_that_would_break_a_list_of_names_is_refused(export):
+    infer_cfg(export, ["a", "b\nc", "d"])
+    with pytest.raises(UserError, match="control character"):
+        imported(picodet, export)
+
+
+def test_yaml_beside_weights_may_merge_and_repeat_keys_but_not_explode(tmp_path):
+    def size():
+        beside = Beside(tmp_path / "model.pdparams", "", 3)
+        return beside.stated("sizes", lambda each: each.get(int, "Resize.target_size")).value
+
+    text = "a: 1\na: 2\nusual: &usual !Tag {target_size: 416}\nResize: {<<: *usual}"
+    save_text(tmp_path / "model.yml", text)
+    assert size() == 416
+    save_text(tmp_path / "model.yml", f"a: &a [{'1,' * 1100}]\nanchor_masks: [{'*a,' * 1100}]")
+    with pytest.raises(UserError, match="aliases expand"):
+        size()
+
+
+def test_a_graph_of_too_many_ops_is_refused(tmp_path):
+    ops = [{"#": "1.relu", "I": [], "O": [], "A": []}] * 10_001
+    graph = json.dumps({"program": {"regions": [{"blocks": [{"ops": ops}]}]}})
+    with pytest.raises(UserError, match="over 10,000 ops"):
+        read_export(save_text(tmp_path / "model.json", graph))
 
 
 def test_a_config_gives_size_nms_and_its_data_sets_names(pico):

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 GRAPHS = {".pdmodel": parse_pdmodel, ".json": parse_pir_json}
 _MAX_GRAPH_BYTES = 32 * 2**20
+_MOST_OPS = 10_000
 _AGAIN = "Import the .pdparams that it was made from"
 
 
@@ -26,6 +27,8 @@ def read_export(graph: Path) -> tuple[Program, Layers]:
     if manifest_path(graph).exists():
         raise UserError(f"{graph} was written by `export`, and runs as it is.")
     program = _parsed(graph, _MAX_GRAPH_BYTES, GRAPHS[graph.suffix])
+    if len(program.ops) > _MOST_OPS:
+        raise UserError(f"{graph} has over {_MOST_OPS:,} ops, and no model here comes near that.")
     if any("quantize" in op.kind for op in program.ops):
         raise UserError(f"{graph} is quantised. {_AGAIN}.")
     if not program.of_kind("batch_norm"):
