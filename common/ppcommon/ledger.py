@@ -13,6 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 LEDGER = ".ppdetectors-written"
+_DIGITS = 32
 _SPARE_LINES = 10_000  # outdated ones that are put up with
 
 
@@ -21,7 +22,11 @@ def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         while block := file.read(2**20):
             digest.update(block)
-    return digest.hexdigest()[:32]
+    return digest.hexdigest()[:_DIGITS]
+
+
+def digest_of_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:_DIGITS]
 
 
 def recorded(path: Path) -> list[str] | None:

@@ -162,6 +162,78 @@ def test_either_list_of_classes_may_grow_but_they_must_agree(model):
         read_dataset("out")
 
 
+def test_a_model_that_learned_an_added_class_labels_the_folder_again(model):
+    save("a.png")
+    save("b.png", VIEWS[1])
+    model.predict("a.png", classes=model.classes[:2], labels="yolo", out="out")
+    save_text(Path("out/labels/classes.txt"), "\n".join(model.classes))
+    save_text(Path("out/labels/a.txt"), "2 0.5 0.5 0.5 0.5\n")
+    model.predict("b.png", labels="yolo", out="out")
+    assert Path("out/classes.txt").read_text().split() == list(model.classes)
+    assert [label for label, _ in labels_in("out")["a.png"]] == [model.classes[2]]
+
+
+@pytest.mark.parametrize("file", ["data.yaml", "obj.names", "labels/train/classes.txt"])
+def test_new_labels_never_join_those_with_other_numbers(file, model):
+    def list_classes(names):
+        text = f"names: {list(names)}" if file == "data.yaml" else "\n".join(names)
+        save_text(Path("data", file), text)
+
+    save("data/images/train/a.png")
+    save("data/images/train/b.png", VIEWS[1])
+    save_text(Path("data/labels/train/a.txt"), "0 0.5 0.5 0.5 0.5\n")
+    with pytest.raises(picodet.UserError, match=r"what the numbers in .*a.txt stand for"):
+        model.predict("data/images", labels="yolo", out="data")
+    list_classes(model.classes[::-1])
+    with pytest.raises(picodet.UserError, match=f"{file} lists other classes"):
+        model.predict("data/images", labels="yolo", out="data")
+    assert not Path("data/labels/train/b.txt").exists()
+    list_classes(model.classes)
+    model.predict("data/images", labels="yolo", out="data")
+    labels = labels_in("data")["b.png"]
+    assert [label for label, _ in labels] == model.predict(VIEWS[1]).labels.tolist()
+
+
+@pytest.mark.parametrize("namesake", ["a.png", "a.jpg"])
+def test_a_deleted_pictures_label_does_not_pass_to_a_namesake(namesake, model):
+    save("monday/a.png")
+    save(f"tuesday/{namesake}", VIEWS[1])
+    model.predict("monday", labels="yolo", out="out")
+    save_text(Path("out/labels/a.txt"), "0 0.5 0.5 0.5 0.5\n")
+    Path("out/images/a.png").unlink()
+    [picture] = model.predict("tuesday", labels="yolo", out="out").least_sure
+    assert picture.stem != "a"
+    model.predict("monday", labels="yolo", out="out")
+    assert labels_in("out")["a.png"] == [(model.classes[0], [90, 75, 270, 225])]
+
+
+def test_a_label_beside_its_picture_is_kept_and_any_name_fits_in_xml(model):
+    save("data/images/a.png")
+    save("data/images/b\x01.png", VIEWS[1])
+    save_text(Path("data/images/a.xml"), voc_text([("mine", [9, 9, 99, 99])], (300, 360)))
+    model.predict("data/images", labels="voc", out="data")
+    labels = labels_in("data")
+    assert labels["a.png"] == [("mine", [9, 9, 99, 99])] and labels["b\x01.png"]
+
+
+def test_a_later_run_adds_to_the_coco_file(model):
+    for name, view in zip("abc", VIEWS, strict=False):
+        save(f"{name}.png", view)
+    model.predict(["a.png", "b.png"], labels="coco", out="out")
+    first, name = labels_in("out"), model.classes[-1]
+    with pytest.raises(picodet.UserError, match="No such file"):
+        model.predict("typo.png", labels="coco", out="out")
+    assert labels_in("out") == first
+    model.predict(["b.png", "c.png"], classes=name, labels="coco", out="out")
+    labels = labels_in("out")
+    assert labels["a.png"] == first["a.png"] and labels["c.png"]
+    assert labels["b.png"] == [each for each in first["b.png"] if each[0] == name] != first["b.png"]
+    Path("out/images/a.png").unlink()
+    model.predict("c.png", classes=name, labels="coco", out="out")
+    data = read_dataset("out")
+    assert data.classes == (name,) and not data.problems
+
+
 def test_close_calls_are_listed_first_whichever_side_they_fall(model, command):
     save("in/b.png", np.full_like(SHAPES, 70))
     save("in/c.png")

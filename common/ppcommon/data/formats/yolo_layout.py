@@ -177,16 +177,11 @@ class Layout:
         # DATA may be `train` or `labels/train` of a larger set.
         parent = self._listing.root.parent
         is_inner = all(split_named([word]) for word in own_words(parent.name))
-        return _names_in(parent) or (_names_in(parent.parent) if is_inner else [])
+        return files_of_names_in(parent) or (files_of_names_in(parent.parent) if is_inner else [])
 
     def _list(self, file: str) -> Names:
         if file not in self._read:
-            found = read_description(file) if Path(file).suffix.lower() in SUFFIXES else None
-            self._read[file] = (
-                Names(file, found.classes, found.keypoints)
-                if found
-                else Names(file, read_class_list(file))
-            )
+            self._read[file] = read_names(file)
             self._listing.used.add(file)
         return self._read[file]
 
@@ -223,7 +218,13 @@ class Layout:
         }
 
 
-def _names_in(folder: Path) -> list[str]:
+def read_names(file: str) -> Names:
+    if Path(file).suffix.lower() in SUFFIXES and (found := read_description(file)):
+        return Names(file, found.classes, found.keypoints)
+    return Names(file, read_class_list(file))
+
+
+def files_of_names_in(folder: Path) -> list[str]:
     yamls = [
         str(file) for suffix in SUFFIXES for file in folder.glob(f"*{suffix}") if file.is_file()
     ]

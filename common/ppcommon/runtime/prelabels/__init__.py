@@ -1,3 +1,4 @@
 """Detections as a data set for a person to correct. A corrected label stays the one that is read."""
 
-IMAGES, LABELS, CLASSES, LEAST_SURE = "images", "labels", "classes.txt", "least-sure.csv"
+IMAGES, LABELS, CLASSES = "images", "labels", "classes.txt"
+COCO, LEAST_SURE = "labels.json", "least-sure.csv"

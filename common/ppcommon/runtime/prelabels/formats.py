@@ -1,5 +1,6 @@
 """One picture's detections in each format. `numbers` gives each class its number in the file."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from lxml.builder import E
 
 from ppcommon.runtime.detections import Detections
 from ppcommon.text import printable
+
+_NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 
 def yolo_text(name: Path, found: Detections, numbers: Mapping[str, int]) -> str:
@@ -35,7 +38,7 @@ def voc_text(name: Path, found: Detections, numbers: Mapping[str, int]) -> str:
     ]
     root = E.annotation(
         E.folder("images"),
-        E.filename(printable(name.name)),
+        E.filename(_NOT_XML.sub("_", printable(name.name))),
         E.source(E.annotation("Model-labelled")),
         E.size(E.width(str(width)), E.height(str(height)), E.depth("3")),
         E.segmented("0"),

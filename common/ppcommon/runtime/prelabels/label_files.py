@@ -1,29 +1,24 @@
-"""The label files of a folder, and what must not be done to a user's own."""
+"""A label file for each picture, and what must not be done to a user's own."""
 
-import json
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from ppcommon.errors import CannotWrite, UserError
-from ppcommon.files import atomic, check_outputs, is_ours
+from ppcommon.files import atomic, is_ours
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.sources import report_files
 from ppcommon.runtime.media.video import is_video
-from ppcommon.runtime.prelabels import CLASSES, LABELS, formats
+from ppcommon.runtime.prelabels import CLASSES, COCO, LABELS, formats
 from ppcommon.runtime.prelabels.pictures import Pictures
 from ppcommon.runtime.writers import OutputFolder
-from ppcommon.text import printable, read_lines
+from ppcommon.text import read_lines
 from ppcommon.urls import is_url
 
 # Takes a picture's name and its detections. False if the user's own label was kept instead.
 LabelWriter = Callable[[Path, Detections], bool]
 
-_COCO = "labels.json"
 _PER_PICTURE = {"yolo": (".txt", formats.yolo_text), "voc": (".xml", formats.voc_text)}
 
 
@@ -34,7 +29,7 @@ def _is_users(label: Path) -> bool:
 
 def _labels_in(folder: Path, kind: str) -> list[Path]:
     if kind == "coco":
-        return [folder / _COCO]
+        return [folder / COCO]
     files = (folder / LABELS).rglob(f"*{_PER_PICTURE[kind][0]}")
     return [file for file in files if file.name != CLASSES]
 
@@ -68,24 +63,55 @@ def _refuse_shared_labels(folder: OutputFolder, pictures: Pictures) -> None:
 def _yolo_classes(
     folder: OutputFolder, pictures: Pictures, card: Card, wanted: list[str]
 ) -> list[str]:
-    """Labels hold numbers, so those that stay need their list to stay. Tools add names at its end."""
-    places = [folder.path / LABELS / CLASSES, folder.path / CLASSES]
-    lists = {place: read_lines(place) for place in places if place.exists()}
-    labels = _labels_in(folder.path, "yolo")
-    for ours in (wanted, list(card.classes)):
-        trimmed = [name.strip() for name in ours]
-        if all(
-            names == trimmed or (names[: len(ours)] == trimmed and _is_users(place))
-            for place, names in lists.items()
-        ):
-            return ours
-        if not any(map(_is_users, [*lists, *labels])):
-            names = (pictures.name_of(source) for source in _picture_files(folder))
-            if {folder.path / LABELS / name.with_suffix(".txt") for name in names} >= set(labels):
-                return wanted  # every label is about to be replaced
+    """Labels hold numbers, so those that stay need their list to stay."""
+    lists, labels = _class_lists(folder.path), _labels_in(folder.path, "yolo")
+    users = list(filter(_is_users, labels))
+    if not lists and (numbered := next(filter(_has_boxes, users), None)):
+        raise CannotWrite(
+            f"Nothing in {folder.path} says what the numbers in {numbered} stand for. "
+            f"List their classes in {folder.path / LABELS / CLASSES}, or choose another --out."
+        )
+    if _agree(lists, wanted):
+        return wanted
+    if not users and not any(map(_is_users, lists)):
+        names = (pictures.name_of(source) for source in _picture_files(folder))
+        if {folder.path / LABELS / name.with_suffix(".txt") for name in names} >= set(labels):
+            return wanted  # every label is about to be replaced
+    if _agree(lists, card.classes):
+        return list(card.classes)
+    odd = next(place for place in lists if not _agree({place: lists[place]}, card.classes))
     raise CannotWrite(
-        f"{next(iter(lists))} lists other classes than these, and the labels there depend on it. "
+        f"{odd} lists other classes than these, and the labels there depend on it. "
         "Choose another --out."
+    )
+
+
+def _has_boxes(label: Path) -> bool:
+    return label.is_file() and label.stat().st_size > 0
+
+
+def _class_lists(folder: Path) -> dict[Path, list[str]]:
+    """Our own, and whatever else training would take the names from, such as a data.yaml."""
+    # The readers of data sets are slow to import, and `predict` needs them only here.
+    from ppcommon.data.formats.yolo_layout import files_of_names_in, read_names
+
+    others = [Path(file) for file in files_of_names_in(folder)]
+    copies = [*sorted((folder / LABELS).rglob(CLASSES)), *folder.glob(CLASSES)]
+    lists = {file: read_names(str(file)).classes for file in others if file.name != CLASSES}
+    return lists | {file: read_lines(file) for file in copies}
+
+
+def _agree(lists: dict[Path, list[str]], classes: Sequence[str]) -> bool:
+    """A tool adds names at the end of its list. Our own copies may lag behind that one."""
+    ours = [name.strip() for name in classes]
+    whole = [
+        place
+        for place, names in lists.items()
+        if names == ours or (names[: len(ours)] == ours and _is_users(place))
+    ]
+    return all(
+        place in whole or (whole and names == ours[: len(names)] and is_ours(place))
+        for place, names in lists.items()
     )
 
 
@@ -113,6 +139,9 @@ def per_picture_writer(
 
     def write(name: Path, found: Detections) -> bool:
         label = folder.path / LABELS / name.with_suffix(suffix)
+        if _is_users(beside := pictures.path / name.with_suffix(suffix)):  # labelImg's own place
+            kept.append(str(beside))
+            return False
         # labelImg wants the list beside each label, and Label Studio beside the folder of them.
         places = [folder.path / LABELS, *([label.parent, folder.path] if kind == "yolo" else [])]
         for place in places:
@@ -123,35 +152,3 @@ def per_picture_writer(
 
     yield write
     report_files("Kept", kept, "labels that you wrote or corrected")
-
-
-@contextmanager
-def coco_writer(folder: OutputFolder, card: Card, wanted: Sequence[str]) -> Iterator[LabelWriter]:
-    """The pictures' records wait in a temporary file while the annotations are written."""
-    ids = dict(zip(card.classes, card.category_ids or count(1), strict=False))
-    categories = [{"id": ids[name], "name": name} for name in wanted]
-    path, pictures, objects = folder.path / _COCO, count(1), count(1)
-    check_outputs([path, folder.reserved])
-    with (
-        atomic(path) as scratch,
-        scratch.open("w") as file,
-        tempfile.TemporaryFile("w+", dir=folder.path) as images,
-    ):
-
-        def write(name: Path, found: Detections) -> bool:
-            id_, (height, width) = next(pictures), found.size
-            picture = {"id": id_, "file_name": printable(name.as_posix())}
-            images.write("," * (id_ > 1) + json.dumps(picture | {"height": height, "width": width}))
-            for row, number in zip(formats.coco_objects(found, ids), objects, strict=False):
-                file.write(",\n" * (number > 1) + json.dumps({"id": number, "image_id": id_} | row))
-            return True
-
-        info = {"description": f"Model-labelled by {card.model}"}
-        file.write(
-            f'{{"info": {json.dumps(info)}, "categories": {json.dumps(categories)}, "annotations": [\n'
-        )
-        yield write
-        file.write('\n], "images": [')
-        images.seek(0)
-        shutil.copyfileobj(images, file)
-        file.write("]}\n")

@@ -8,13 +8,9 @@ from ppcommon.progress import log
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.prelabels import IMAGES, LEAST_SURE
+from ppcommon.runtime.prelabels.coco_file import coco_writer
 from ppcommon.runtime.prelabels.doubt import Doubt, doubt_of, write_doubts
-from ppcommon.runtime.prelabels.label_files import (
-    LabelWriter,
-    coco_writer,
-    per_picture_writer,
-    refuse_rivals,
-)
+from ppcommon.runtime.prelabels.label_files import LabelWriter, per_picture_writer, refuse_rivals
 from ppcommon.runtime.prelabels.pictures import Pictures
 from ppcommon.runtime.prelabels.thinning import Thinning
 from ppcommon.runtime.writers import OutputFolder

@@ -1,6 +1,5 @@
 """The folder of pictures beside the labels."""
 
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import cv2
 
 from ppcommon.arrays import Array
 from ppcommon.files import atomic
+from ppcommon.ledger import digest_of_bytes, recorded
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.frame_names import frame_name
 from ppcommon.runtime.media.pictures import SUFFIXES, read_picture
@@ -27,7 +27,7 @@ _LONGEST_STEM = 200  # bytes, which leaves room for a digest and a frame's numbe
 class Pictures:
     """It is flat, as labelImg and Label Studio need, and no picture in it is ever replaced.
 
-    A picture keeps its file's name unless another has that, so a later run finds it again by its
+    A picture keeps its file's name unless another has or had that, so a later run finds it again by its
     content, and a label never passes to a namesake. Names are from `path`.
     """
 
@@ -95,21 +95,29 @@ class Pictures:
         """The first stem whose name is unused, or holds this very picture."""
 
         def fits(stem: str) -> bool:
-            holder = self._holders.get(_key(named(stem)))
-            return holder is None or _holds(self.path / holder, content)
+            if holder := self._holders.get(_key(named(stem))):
+                return _holds(self.path / holder, content)
+            return not _was_anothers(self.path / named(stem), content)
 
         return next(filter(fits, _stems(stem, content)))
 
 
 def _stems(stem: str, content: bytes) -> Iterator[str]:
     yield stem
-    stem += f"-{hashlib.sha256(content).hexdigest()[:8]}"
+    stem += f"-{digest_of_bytes(content)[:8]}"
     yield stem
     yield from (f"{stem}-{number}" for number in count(2))
 
 
 def _holds(file: Path, content: bytes) -> bool:
     return file.is_file() and file.stat().st_size == len(content) and file.read_bytes() == content
+
+
+def _was_anothers(file: Path, content: bytes) -> bool:
+    """A picture that was deleted may have left its label behind."""
+    namesakes = map(file.with_suffix, set(_COPIED_AS.values()))
+    digests = [digest for each in namesakes for digest in recorded(each) or ()]
+    return bool(digests) and digest_of_bytes(content) not in digests
 
 
 def _key(name: Path) -> str:
