@@ -117,7 +117,7 @@ class Detector(Loaded):
             raise UserError("`out` and `every` go with `labels`. `draw()` gives a drawn picture.")
         stream = stream_for(self, options, keep_pictures=False)
         if isinstance(source, list | tuple):
-            return list(stream.many(source, None))
+            return stream.listed(source)
         if _is_one(source):
             if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
                 raise UserError(f"{source} is a folder. `stream` takes folders, globs and videos.")

@@ -61,6 +61,16 @@ class Stream:
             raise UserError(f"{found.source} is a video. `stream` takes those.")
         return self._detect(self._prepare(source))
 
+    def listed(self, sources: Iterable[Source]) -> list[Detections]:
+        """A live source would fill the memory, and never end."""
+        listed = []
+        with closing(self.many(sources, None)) as results:
+            for found in results:
+                if found.time is not None:
+                    raise UserError(f"{found.source} is live. `stream` takes those.")
+                listed.append(found)
+        return listed
+
     def many(
         self, sources: Iterable[Source | UserError], on_error: Callable[[UserError], None] | None
     ) -> Generator[Detections, None, None]:

@@ -55,14 +55,10 @@ class OutputFolder:
             return _name_for(source)
         return Path(os.path.normpath(Path(source).absolute())).relative_to(self._root)
 
-    def video_name(self, first: Detections) -> Path:
+    def video_name(self, source: str, dated: bool) -> Path:
         """Each visit to a live source is another video, which could not be made again."""
-        name = self.relative(first.source).with_suffix(".mp4")
-        if first.time is None:
-            return name
-        return name.with_stem(
-            name.stem + time.strftime("-%Y%m%d-%H%M%S", time.localtime(first.time))
-        )
+        name = self.relative(source).with_suffix(".mp4")
+        return name.with_stem(name.stem + time.strftime("-%Y%m%d-%H%M%S")) if dated else name
 
     def claim(self, name: Path) -> Path:
         """The first free of `name`, `name-2`… Our unchanged files are free, so copies never pile up."""
@@ -102,7 +98,8 @@ def drawing_writer(folder: OutputFolder, threads: int) -> Iterator[Writer]:
             return
         if found.frame == 0:
             video.close()
-            path = folder.claim(folder.video_name(found))
+            # A live stream may state the length of its first piece, and so begin like a recording.
+            path = folder.claim(folder.video_name(found.source, dated=not _is_file(found.source)))
             add_frame = video.enter_context(video_file(path, found.frame_rate or 25, found.size))
         assert add_frame is not None
         add_frame(found.drawn())

@@ -183,6 +183,20 @@ def test_a_file_behind_a_url_ends_and_loses_no_frame(model, tmp_path, monkeypatc
             model.predict(url("/v"))
 
 
+def test_a_list_of_results_takes_no_live_source(model):
+    visits = {1: repeat(SHAPES, 50)}
+    with camera(visits.get) as url, pytest.raises(picodet.UserError, match="is live"):
+        model.predict([SHAPES, url("/live")], reconnect=0)
+    assert not readers()
+
+
+def test_a_stream_that_states_a_length_gets_a_dated_video_too(command, tmp_path):
+    video = save_frames(tmp_path / "a.avi", [SHAPES] * 3, "MJPG").read_bytes()
+    with camera(files={"/piece": (video, {})}) as url:
+        assert command("predict", *MODEL, url("/piece"), "--out=out")[0] == 0
+    assert list(Path("out").glob("*-piece-????????-??????.mp4"))
+
+
 def test_each_failure_is_named_and_keeps_the_secrets(model):
     picture = (STORED / "shapes.png").read_bytes()
     files = {"/page": whole(b"<html>"), "/junk": whole(b"junk" * 99), "/half": whole(picture[:999])}

@@ -83,7 +83,7 @@ class Pictures:
         assert found.frame is not None
         content = cv2.imencode(".jpg", found.picture)[1].tobytes()
         if found.frame == 0:
-            video = _plain(self._folder.video_name(found).stem)
+            video = _plain(self._folder.video_name(found.source, dated=found.time is not None).stem)
             self._video = self._free(video, content, lambda stem: Path(frame_name(stem, 0)))
         return Path(frame_name(self._video, found.frame)), content
 
