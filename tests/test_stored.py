@@ -13,11 +13,15 @@ from safetensors.numpy import load_file, save_file
 
 import picodet
 import ppyolo
+from picodet.nas.settings import SearchSettings
+from picodet.nas.stages import Stages
 from ppcommon.errors import UserError
 from ppcommon.runtime.decoding import Bins
 from ppcommon.runtime.geometry import Geometry
 from ppcommon.runtime.manifest import parse_manifest
 from ppcommon.runtime.origin import Origin
+from ppcommon.training.devices import Devices
+from ppcommon.training.job import detection_job
 from ppcommon.versions import Versions
 from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 from scripts.make_shapes import write_shapes
@@ -71,6 +75,18 @@ def test_a_stopped_run_goes_on_and_is_then_of_todays_version(unsplit, tmp_path):
     assert run.history[1].rate == pytest.approx(0.00037893738196301187)
     assert read_checkpoint(run.last, picodet.FAMILY).card.origin.record == "whole"
     assert names_scored(run.best, unsplit) == HELD_OUT
+
+
+def test_a_stopped_stage_of_a_search_goes_on_by_its_own_recipe(unsplit, tmp_path):
+    (tmp_path / "finetune").mkdir()
+    shutil.copy(STOPPED, tmp_path / "finetune/last.safetensors")
+    stopped = read_checkpoint(STOPPED, picodet.FAMILY)
+    job = detection_job(picodet.FAMILY, unsplit, SearchSettings(), stopped)
+    todays = replace(job.config, finetune=picodet.FAMILY.config("picodet-s-320").finetune)
+    stages = Stages(SearchSettings(), None, Devices(gpu=False), tmp_path)
+    run = stages.finetune(job, replace(stopped, card=job.card, config=todays))
+    assert [epoch.number for epoch in run.history] == [1, 2]
+    assert read_checkpoint(run.last, picodet.FAMILY).config == stopped.config != todays
 
 
 def test_a_stopped_run_takes_no_setting_from_todays_defaults(unsplit, tmp_path):

@@ -1,7 +1,7 @@
 """Setting up a training run from its settings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import paddle
@@ -50,6 +50,8 @@ def train(
             stored = exactly(last.trainer_state, TrainerState, folder.last).settings
             settings = resumed_settings(TrainSettings, options, asdict(stored))
         job = make_job(settings, last)
+        if last:  # its optimiser's state fits its own recipe, and today's default may be another
+            job = replace(job, config=last.config)
         if settings.keep:
             start = stored_teacher(folder.teacher, family) if last else job.start
             job = with_kept_classes(job, settings.keep, start)
