@@ -41,7 +41,9 @@ class Stages:
         start = job.start
         if start is None or start.backbone_only or set(job.card.classes) <= set(start.card.classes):
             return start
-        return read_checkpoint(self._train("detector", job, self.settings.epochs).best, FAMILY)
+        # The supernet uses each batch's statistics, so the weights that it inherits must suit those.
+        live = replace(job, config=job.config.with_live_norm())
+        return read_checkpoint(self._train("detector", live, self.settings.epochs).best, FAMILY)
 
     def supernet(self, job: Job, start: Checkpoint | None) -> Checkpoint:
         settings, space = self.settings, self.layout.space

@@ -24,10 +24,12 @@ from picodet.nas.scoring import Scorer
 from picodet.nas.search import _Search
 from picodet.nas.settings import SearchSettings
 from picodet.nas.space import Space
+from picodet.nas.stages import Stages
 from picodet.nas.supernet.layout import Layout
 from picodet.nas.supernet.sandwich import Sandwich
 from ppcommon.graph.passes.cost import cost_of
 from ppcommon.training.devices import Devices
+from ppcommon.training.job import detection_job
 from ppcommon.weights.checkpoint import read_checkpoint
 from tests.samples import QUICK, QUICK_WORDS
 
@@ -139,6 +141,19 @@ def test_a_devices_table_drives_a_search_whose_result_is_an_ordinary_model(
     stored = read_checkpoint(found / "best.safetensors", picodet.FAMILY).config
     assert picodet.FAMILY.config(found / "best.yml") == stored
     assert command("export", found, "--format=onnx")[0] == 0
+    # The winner keeps the statistics that it was given, but the supernet's follow its batches.
+    files = trained.best, found / "supernet/last.safetensors"
+    means = (np.sort(load_file(file)["backbone.stem.norm.mean"]) for file in files)
+    assert stored.finetune.frozen_norm and not np.allclose(*means)
+
+
+def test_the_detector_that_becomes_a_supernet_learns_with_live_statistics(few_shapes, tmp_path):
+    start = Path(__file__).parents[2] / "stored/version-1.safetensors"
+    chosen = SearchSettings(weights=str(start), classes=["disc=ball"], size=64, epochs=1)
+    job = detection_job(picodet.FAMILY, few_shapes, chosen, None)
+    taught = Stages(chosen, None, Devices(gpu=False), tmp_path).detector(job)
+    before, after = (each.weights["backbone.stem.norm.mean"] for each in (job.start, taught))
+    assert job.config.finetune.frozen_norm and not np.allclose(before, after)
 
 
 def test_a_search_resumes_in_either_stage_and_keeps_its_pictures_apart(
