@@ -23,7 +23,8 @@ class Origin:
         """The origin of a model that starts from this one."""
         seen = sorted(unpacked(self.trained_on).union(trained_on))
         whole = len(seen) <= MOST_RECORDED and self.record != "sample"
-        unseen = set(held_out).difference(seen)
+        inherited = () if self.record == "names" else unpacked(self.held_out)
+        unseen = set(held_out).union(inherited).difference(seen)
         return Origin("whole" if whole else "sample", packed(seen[:MOST_RECORDED]), packed(unseen))
 
 

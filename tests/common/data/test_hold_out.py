@@ -123,6 +123,13 @@ def test_a_second_round_keeps_what_its_start_held_out_and_resumes_alike(seeds, n
     assert divide(*sets, seed=seeds[1], origin=after[2], resuming=True) == after
 
 
+def test_a_round_without_a_set_forgets_nothing_of_its_hold_out():
+    first, second = data_set(all=photos(range(60))), data_set("b", all=photos(range(60, 120)))
+    _, scored, origin = divide(first)
+    origin = divide(second, origin=origin)[2]
+    assert divide(first, seed=1, origin=origin)[1] == scored
+
+
 @settings(max_examples=150)
 @given(seed=SEEDS, names=SMALL)
 def test_a_videos_frames_stay_together_and_both_sides_have_objects(seed, names):
