@@ -7,7 +7,7 @@ from pathlib import Path
 from ppcommon.data.dataset import UNSPLIT, Dataset, Split
 from ppcommon.data.digests import Digests
 from ppcommon.data.hold_out import Past, hold_out, last_resort
-from ppcommon.data.sets import joined, with_distinct_ids
+from ppcommon.data.sets import joined, some_of, with_distinct_ids
 from ppcommon.data.unseen import HELD_OUT, among, held_out, held_out_by_name, unseen_part
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike
@@ -56,10 +56,26 @@ def training_splits(
         why = " that are not held out. With --val, nothing is set aside" * bool(aside)
         names = " + ".join(data.name for data in offering)
         raise UserError(f"{names} has no labelled objects to train on{why}.")
+    training = _with_background(training)
     if val:
         return Division(training, val.split(), aside)
     parts = [split or _held_part(d, aside, digests) for d, split in zip(sets, own, strict=True)]
     return Division(training, joined([part for part in parts if part.samples]), aside)
+
+
+def _with_background(training: Split) -> Split:
+    """A class that had boxes and no background anywhere would be found everywhere."""
+    nowhere_whole = frozenset.intersection(*{sample.unlabelled for sample in training.samples})
+    counts = training.boxes_by_class()
+    ids = {index for index in nowhere_whole if counts[index]}
+    if not ids:
+        return training
+    log.warning(
+        "No set that is trained on labels all of %s, so what has no box is background after all.",
+        some_of([training.classes[index] for index in sorted(ids)]),
+    )
+    samples = [replace(each, unlabelled=each.unlabelled - ids) for each in training.samples]
+    return replace(training, samples=samples)
 
 
 def _scored_only(sets: Sequence[Dataset]) -> dict[int, Split]:

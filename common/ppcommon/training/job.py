@@ -133,7 +133,7 @@ def detection_job(
         if not start or start.backbone_only or set(config.strides) - set(start.config.strides):
             config = config.with_live_norm()
 
-    labelled = [*offered.samples, *validation.samples]
+    labelled = [sample for each in (*sets, val) if each for sample in each.samples()]
     folder = settings.backgrounds
     backgrounds = read_empty_pictures(folder, labelled, digests) if folder else []
     pairs = zip(backgrounds, digests.of(backgrounds), strict=True)

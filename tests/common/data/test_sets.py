@@ -110,6 +110,14 @@ def test_a_set_that_labels_a_part_of_a_merged_class(tmp_path, labels, classes, e
     assert ("names of the same thing" in logged.text) == ("auto" in labels)
 
 
+def test_a_class_has_background_though_its_whole_set_is_only_scored_on(tmp_path, logged):
+    sets = voc(tmp_path / "a", "car"), voc(tmp_path / "b", "car truck dog", 1, ["val"])
+    job = job_for(sets, classes=["car=v", "truck=v", "dog"])
+    assert {sample.unlabelled for sample in job.training.samples} == {frozenset({1})}
+    assert job.validation.samples[0].unlabelled == {0, 1}
+    assert "No set that is trained on labels all of v" in logged.text
+
+
 def test_mistakes_are_named(tmp_path):
     data = voc(tmp_path / "a", "cat dog")
     save_picture(tmp_path / "bare/a.png")
@@ -159,6 +167,15 @@ def test_a_held_out_picture_is_no_background_to_train_on(tmp_path):
     job = job_for(data, backgrounds=empty)
     held = {sample.path for sample in job.validation.samples if not len(sample.objects)}
     assert held and len(job.backgrounds) == 60 - len(held) and not job.repeated
+
+
+def test_a_test_picture_with_objects_is_no_background_to_train_on(tmp_path):
+    data = voc(tmp_path / "a", "cat", 1, ["train", "val", "test"])
+    empty = save_picture(tmp_path / "empty/nothing.png")
+    shutil.copy(data / "test/atest0.png", empty.parent)
+    assert [each.path for each in job_for(data, backgrounds=empty.parent).backgrounds] == [
+        str(empty)
+    ]
 
 
 @pytest.mark.parametrize("judge", ["own", "pycocotools"])
