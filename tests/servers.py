@@ -24,7 +24,7 @@ class Camera(BaseHTTPRequestHandler):
                 self.play()
             elif path in self.server.files:
                 content, headers = self.server.files[path]
-                self.begin(200, headers)
+                self.begin(302 if "Location" in headers else 200, headers)
                 self.wfile.write(content)
             else:
                 self.send_error(404, f"No {self.path}")

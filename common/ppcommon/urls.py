@@ -8,6 +8,8 @@ _START = re.compile(r"[a-z][a-z0-9+.-]{1,15}://", re.IGNORECASE)
 _IN_TEXT = re.compile(
     r"""(?:\b[a-z]{2,15}://|(?:rts|rtm|htt)ps?:/)\S*[^\s:,.'")\]]""", re.IGNORECASE
 )
+# One that was typed without its scheme still begins with a user and a password.
+_BARE_LOGIN = re.compile(r"(?<![\w.:/\\%-])[\w.%-]{1,64}:(?![:/\\])\S{1,256}@(?=[\w\[])")
 _PLAIN_HOST = re.compile(r"(\[[^\]]*\]|[^:/?#]*)(:\d*)?([/?#]|$)")
 
 
@@ -29,4 +31,4 @@ def shown(url: str) -> str:
 
 def without_secrets(text: str) -> str:
     """Text with each URL in it as `shown`."""
-    return _IN_TEXT.sub(lambda url: shown(url[0]), text)
+    return _BARE_LOGIN.sub(f"{_HIDDEN}@", _IN_TEXT.sub(lambda url: shown(url[0]), text))

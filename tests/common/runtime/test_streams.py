@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -71,9 +72,26 @@ def test_a_url_is_shown_without_its_secrets(url, expected):
     assert without_secrets(f"no '{url}'. {url}: no.") == f"no '{expected}'. {expected}: no."
 
 
+def test_a_url_that_lacks_its_scheme_is_shown_without_its_password():
+    assert without_secrets("me:se@cret@cam/one: no such file.") == "***@cam/one: no such file."
+    for path in ("C:\\logo@2x.png", "C:/logo@2x.png", "set::a@b", "shots/12:30@home.jpg"):
+        assert without_secrets(path) == path
+
+
 @given(*[st.text("a1:@/?#=;&%[] ", max_size=5)] * 3)
 def test_no_password_or_token_is_shown_whatever_is_around_it(before, after, query):
     assert_no_secret(shown(f"rtsp://me:{before}hunter{after}@cam:554/one?{query}{TOKEN}"))
+
+
+def test_a_redirect_to_ftp_is_not_followed(model):
+    with socket.create_server(("127.0.0.1", 0)) as ftp:
+        moved = whole(b"", Location=f"ftp://127.0.0.1:{ftp.getsockname()[1]}/a.jpg")
+        with (
+            camera(files={"/a.jpg": moved}) as url,
+            pytest.raises(picodet.UserError, match="not understood"),
+        ):
+            model.predict(url("/a.jpg"))
+        assert not select.select([ftp], [], [], 0)[0]
 
 
 def test_a_stream_that_is_cut_comes_back_and_keeps_its_secrets(command, monkeypatch):

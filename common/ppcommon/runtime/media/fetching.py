@@ -6,7 +6,7 @@ import string
 import urllib.error
 import urllib.request
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import quote, unquote, urlsplit
 
 from ppcommon.errors import UserError
@@ -43,6 +43,13 @@ def _reason(error: object) -> str:
     return getattr(error, "strerror", None) or "the server's answer was not understood"
 
 
+class _NoFtp(urllib.request.FTPHandler):
+    """urllib would follow a redirect there."""
+
+    def ftp_open(self, req: urllib.request.Request) -> NoReturn:
+        raise ValueError
+
+
 def _open(url: str, timeout: float) -> Any:
     parts = urlsplit(url)
     parts = parts._replace(netloc=(netloc := parts.netloc.rpartition("@"))[2])
@@ -54,6 +61,7 @@ def _open(url: str, timeout: float) -> Any:
     opener = urllib.request.build_opener(
         urllib.request.HTTPDigestAuthHandler(passwords),
         urllib.request.HTTPBasicAuthHandler(passwords),
+        _NoFtp,
     )
     return opener.open(quote(parts.geturl(), string.punctuation), timeout=timeout)
 
