@@ -13,7 +13,7 @@ from ppcommon.training.objectives import Objective, Pass, Step
 from ppcommon.training.teacher import Lesson, Teacher
 
 # Against the labels' loss, whose size differs tenfold between the families.
-_WEIGHTS = {"kept_class": 0.2, "kept_box": 0.2, "features": 2.0}
+_WEIGHTS = {"kept_class": 0.04, "kept_box": 0.1, "features": 2.0}
 _TINY = 1e-6
 _SMALLEST_SIDE = 8  # pixels, added to a box's, so that a tiny box's errors do not outweigh the rest
 
