@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from ppcommon.data.dataset import Split
+from ppcommon.data.sets import some_of
 from ppcommon.progress import log
-
-_MOST_NAMED = 8
 
 
 def announce_lost_classes(training: Split, known: Sequence[str], kept: Sequence[str]) -> None:
@@ -14,17 +13,12 @@ def announce_lost_classes(training: Split, known: Sequence[str], kept: Sequence[
     if empty := [name for name, count in counts if not count and name not in kept]:
         log.warning(
             "These classes have no boxes to train on and are not kept, so will not be found: %s.%s",
-            _listed(empty),
+            some_of(empty),
             " `train --keep NAME` keeps one that the starting model knows."
             * any(name in known for name in empty),
         )
     if dropped := [name for name in known if name not in training.classes and name not in kept]:
         log.info(
             "The starting model's other classes are dropped: %s. `train --keep NAME` keeps one.",
-            _listed(dropped),
+            some_of(dropped),
         )
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
