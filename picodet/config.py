@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ppcommon.config import Augment, Config, Fraction, NonNegative, Recipe
+from ppcommon.config import Augment, Config, Cuts, Fraction, NonNegative, Recipe
 
 ActivationName = Literal["hswish", "leaky", "leaky-0.01"]  # plain "leaky" has a slope of 0.02
 Ratio = Annotated[float, Meta(gt=0, le=4)]
@@ -83,6 +83,7 @@ class PicoDetConfig(Config):
     neck: Neck = Neck()
     head: Head = Head()
     loss: Loss = Loss()
+    cuts: Cuts = Cuts()
 
     def __post_init__(self) -> None:
         known = _STRIDES[: self.neck.levels]

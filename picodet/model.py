@@ -12,10 +12,12 @@ from picodet.head import AlignedHead, PicoHead
 from picodet.loss import picodet_loss
 from picodet.neck import CrossStage, PathAggregation, PlainPan, two_separables
 from picodet.priors import BINS, BOX_CHANNELS, boxes_of, priors_of
+from ppcommon.config import Cuts
 from ppcommon.layers.mobilenet_v3 import MobileNetV3
 from ppcommon.layers.model import Model, Outputs, Targets
 from ppcommon.ops import rows
 from ppcommon.ops.activation import HSWISH, Activation
+from ppcommon.pruning.cutting import cut
 from ppcommon.runtime.decoding import Bins
 
 _ACTIVATIONS = {
@@ -55,6 +57,8 @@ class PicoDet(Model):
             )
         head = AlignedHead if config.head.aligned else PicoHead
         self.head = head(neck.width, config.head.depth, len(self.strides), classes, activation)
+        if config.cuts != Cuts():
+            cut(self, config.cuts)
 
     def loss(self, outputs: Outputs, targets: Targets, progress: float) -> dict[str, Tensor]:
         return picodet_loss(outputs, targets, self.config.loss, self.config.head.aligned, progress)

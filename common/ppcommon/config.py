@@ -3,7 +3,7 @@
 Checkpoints store it whole, so a new or renamed key needs a migration in weights/migrations.py.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
@@ -77,6 +77,16 @@ class Recipe:
     keep_background: bool = True  # train on pictures that have no objects
     # Mirroring changes what text, arrows and hands are, and hard crops slow a short run.
     augment: Augment = Augment(crop=0.3, flip=False, size_range=(0, 0))
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """What is taken out of a network, by the names of its layers. A search writes these."""
+
+    skipped: tuple[str, ...] = ()  # these pass their input on
+    # Of 1×1 layers and the stem. A shuffled stage's first gives the stage's. 0 removes a branch.
+    widths: dict[str, Annotated[int, Meta(ge=0, le=4096)]] = field(default_factory=dict, hash=False)
+    kernels: dict[str, Literal[3, 5]] = field(default_factory=dict, hash=False)  # depthwise ones
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ppcommon.text import read_yaml
 
 C = TypeVar("C", bound=Config)
 Tree = dict[str, Any]
+_BY_LAYER = ("cuts.widths.", "cuts.kernels.")  # their keys are layers' names, dots and all
 
 
 def shipped() -> dict[str, Path]:
@@ -88,6 +89,9 @@ def checked_size(size: object) -> tuple[int, int]:
 def _merge(tree: Tree, changes: Mapping[str, Any], source: str, prefix: str) -> None:
     for dotted, value in changes.items():
         key, _, rest = dotted.partition(".")
+        if prefix in _BY_LAYER:
+            tree[dotted] = value
+            continue
         if key not in tree:
             known = [prefix + name for name in _all_keys(tree)]
             raise UserError(

@@ -1,6 +1,7 @@
 """What training, evaluation and export know of a detector."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from paddle import Tensor, nn
@@ -41,6 +42,11 @@ Grid = tuple[int, int, int]  # a level's rows, columns and stride
 
 def grids_of(outputs: Outputs) -> tuple[Grid, ...]:
     return tuple((level.raw.shape[1], level.raw.shape[2], level.stride) for level in outputs)
+
+
+def part_of(layer: nn.Layer, name: str) -> nn.Layer:
+    """The sublayer of that dotted name."""
+    return attrgetter(name)(layer) if name else layer
 
 
 class Model(nn.Layer):

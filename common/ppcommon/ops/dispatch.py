@@ -2,7 +2,8 @@
 
 An op's own body is written on Paddle's stock ops. That is its definition, and what a GPU runs.
 A float32 or uint8 CPU tensor takes the op's fused form if it has one. Anything else is being
-traced, and records the op in a graph.
+traced, and records the op in a graph. None is a map that pruning cut out: a list leaves it out,
+and whatever is made from it alone is None too.
 """
 
 from collections.abc import Callable, Iterator
@@ -36,7 +37,12 @@ def op(fused: Callable[..., Any] | None = None) -> Callable[[Callable[P, R]], Ca
     def decorate(stock: Callable[P, R]) -> Callable[P, R]:
         @wraps(stock)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
-            first: Any = args[0][0] if isinstance(args[0], list) else args[0]
+            first: Any = args[0]
+            if isinstance(first, list):
+                parts = [part for part in first if part is not None]
+                first, args = parts[0] if parts else None, (parts, *args[1:])  # type: ignore[assignment]
+            if first is None:
+                return first
             if not isinstance(first, paddle.Tensor):
                 return first.record(run, *args, **kwargs)
             if (

@@ -26,6 +26,7 @@ def _to_2(parts: Tree) -> Tree:
         config[name] = config[name] | _PLAIN_STEPS | {"augment": augment}
     if card["family"] == "picodet":
         config["head"] = config["head"] | {"strides": []}
+        config["cuts"] = {"skipped": [], "widths": {}, "kernels": {}}
     else:
         config["backbone"] = config["backbone"] | {"scale": 0.5}
         # The short neck passed over these two switches.

@@ -1,0 +1,1 @@
+"""Making a trained model cheaper, by taking out what it misses least."""
