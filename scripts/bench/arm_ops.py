@@ -7,16 +7,13 @@ export's self-test to see. The status is 1 if any op differs from onnxruntime's 
 
 import argparse
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from arm_tools import runtimes
-from arm_tools.boards import BOARDS
+from arm_tools.graphs import centred_image, conv, excited, noise_for, on_board
 
 from ppcommon.arrays import Array
-from ppcommon.config import Nms
 from ppcommon.export.int8.probe import values_of
 from ppcommon.export.int8.ranges import calibrate
 from ppcommon.export.targets import TARGETS, Target
@@ -24,10 +21,7 @@ from ppcommon.graph import nodes
 from ppcommon.graph.graph import Graph
 from ppcommon.graph.nodes import Conv, Value
 from ppcommon.graph.passes.quantisation import in_floats, quantised
-from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU, Activation
-from ppcommon.runtime.card import Card
-from ppcommon.runtime.manifest import Input, Manifest
-from ppcommon.runtime.self_test import SelfTest
+from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU
 
 # Halved again and again, these give every width up to 20, and every remainder of 8 above it.
 WIDTHS = (21, 23, 25, 27, 30, 32, 34, 36, 38, 40)
@@ -36,17 +30,7 @@ _BOARDS = {"fp32": ["pi4"], "fp16": ["sd865"], "int8": ["pi4", "sd865"]}
 _CHANNELS = 24
 
 
-def conv(x: Value, outputs: int | None, kernel: int, stride: int, activation: Activation) -> Value:
-    """Depthwise if there are no `outputs`."""
-    shape = (outputs or x.shape[0], x.shape[0] if outputs else 1, kernel, kernel)
-    random = np.random.default_rng(shape)
-    weight = random.normal(0, np.prod(shape[1:]) ** -0.5, shape).astype(np.float32)
-    bias = random.normal(size=shape[0]).astype(np.float32)
-    return Conv(weight, bias, stride, activation, depthwise=not outputs)(x)
-
-
 def ops_on(x: Value) -> dict[str, Value]:
-    squeezed = conv(conv(nodes.Mean()(x), 6, 1, 1, RELU), _CHANNELS, 1, 1, LINEAR)
     return {
         **{
             f"depthwise {kernel}×{kernel}/{stride} {each.kind}": conv(x, None, kernel, stride, each)
@@ -59,14 +43,12 @@ def ops_on(x: Value) -> dict[str, Value]:
         "max 5×5": nodes.MaxPool(5, 1)(x),
         "max 3×3/2": nodes.MaxPool(3, 2)(x),
         "upsample": nodes.Upsample()(x),
-        "squeeze-excite": nodes.MULTIPLY(x, nodes.HardSigmoid(0.2)(squeezed)),
+        "squeeze-excite": excited(x, 6),
     }
 
 
 def graph_of(width: int) -> Graph:
-    image = nodes.Input((3, 2 * (61 - width), 2 * width))()
-    centred = nodes.Normalise(np.full(3, 1 / 64), np.full(3, -2.0))(image)
-    x = conv(centred, _CHANNELS, 3, 2, HSWISH)
+    x = conv(centred_image(2 * (61 - width), 2 * width), _CHANNELS, 3, 2, HSWISH)
     outputs: dict[str, Value] = {}
     while x.shape[2] > 1:
         size = "×".join(map(str, x.shape[1:]))
@@ -77,7 +59,7 @@ def graph_of(width: int) -> Graph:
 
 def faults(target: Target, width: int, lite: Path | None) -> Iterator[str]:
     graph = target.lowered(graph_of(width))
-    pixels = np.random.default_rng(0).integers(0, 256, (1, *graph.input.shape[1:], 3), np.uint8)
+    pixels = noise_for(graph)
     if target.int8:  # prices keep depthwise and 1×1 maps in float on both runtimes
         dense = {
             node: op
@@ -87,7 +69,7 @@ def faults(target: Target, width: int, lite: Path | None) -> Iterator[str]:
         graph = quantised(graph, calibrate(dense, pixels, symmetric=True))
     expected = next(values_of(in_floats(graph).outputs.values(), pixels))
     for board in _BOARDS[target.precision]:
-        found = _on_board(graph, target, pixels, board, lite)
+        _, found = on_board(graph, target, board, lite)
         for name, wanted, [ours] in zip(graph.outputs, expected, found, strict=True):
             error = _worst_line(ours, wanted)
             if not error <= _TOLERANCES[target.precision]:
@@ -99,20 +81,6 @@ def _worst_line(found: Array, wanted: Array) -> float:
     where rounding, even Winograd's in fp16, has only scattered peaks."""
     squares = np.square((found - wanted) / np.abs(wanted).max()).mean(axis=0)
     return float(np.sqrt(np.append(squares.mean(axis=0), squares.mean(axis=1)).max()))
-
-
-def _on_board(
-    graph: Graph, target: Target, pixels: Array, board: str, lite: Path | None
-) -> list[Array]:
-    card = Card("picodet", "ops", ("a",), pixels.shape[1:3], Nms())
-    taking = Input("NCHW", "float32", 1), False, SelfTest([], 0, 0)
-    manifest = Manifest(target.format, target.precision, "", "", card, *taking)
-    planar = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), np.float32)
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "model.nb" if target.format == "lite" else "model.param")
-        target.write(graph, manifest, path)
-        written = runtimes.Graph(path, target.format, target.precision, planar, (*graph.outputs,))
-        return runtimes.infer(written, BOARDS[board], lite)[1]
 
 
 def main() -> int:

@@ -19,6 +19,8 @@ from ppcommon.graph.passes.shuffles import remove_shuffles
 from ppcommon.graph.passes.upsampling import upsample_by_copying
 from ppcommon.runtime.manifest import Manifest
 
+LITE_VECTOR_BLOCK = 16
+
 
 @dataclass(frozen=True)
 class Target:
@@ -74,7 +76,11 @@ _PADDLE = Target(
 _LITE = Target("lite", "fp32", lite.write, lite.converter, _lite_passes(), for_one_arch=True)
 TARGETS = (
     _LITE,
-    replace(_LITE, precision="fp16", passes=_lite_passes(partial(padding.pad_vectors, block=16))),
+    replace(
+        _LITE,
+        precision="fp16",
+        passes=_lite_passes(partial(padding.pad_vectors, block=LITE_VECTOR_BLOCK)),
+    ),
     replace(_LITE, precision="int8", passes=_lite_passes(joins.merge_siblings), int8=rules.LITE),
     _ONNX,
     replace(_ONNX, precision="int8", passes=_passes(8, folding.shift_whole_rows), int8=rules.ONNX),

@@ -47,6 +47,10 @@ def pad_vectors(graph: Graph, block: int) -> Graph:
     return rewritten(graph, rule)
 
 
+def is_ragged(kernel: int, stride: int, output_width: int) -> bool:
+    return (kernel, stride) == (3, 2) and output_width % 4 >= 2
+
+
 def pad_ragged_kernels(graph: Graph) -> Graph:
     """A depthwise 3×3 of stride 2 becomes a 5×5, if its rows end in 2 or 3 columns after the fours.
 
@@ -55,8 +59,8 @@ def pad_ragged_kernels(graph: Graph) -> Graph:
 
     def rule(node: Node, _: Mapping[Value, int]) -> Value | None:
         match node:
-            case Node(Conv(depthwise=True, kernel=3, stride=2) as conv, [x], [(_, _, width)]) if (
-                width % 4 >= 2
+            case Node(Conv(depthwise=True) as conv, [x], [(_, _, width)]) if is_ragged(
+                conv.kernel, conv.stride, width
             ):
                 weight = np.pad(conv.weight, [(0, 0), (0, 0), (1, 1), (1, 1)])
                 return replace(conv, weight=weight)(x, layer=node.layer)
