@@ -10,11 +10,13 @@ from paddle import Tensor
 
 from picodet.assigners import atss, simota, task_aligned
 from picodet.config import Loss
-from picodet.priors import BINS, BOX_CHANNELS, OUTWARD, boxes_of, distances_of, priors_of
+from picodet.priors import BINS, BOX_CHANNELS, OUTWARD, boxes_of, distances_of
 from ppcommon.layers.model import Outputs, Targets, grids_of
+from ppcommon.layers.priors import priors_of, priors_on_device
 from ppcommon.layers.unlabelled import silenced, unlabelled_at
 from ppcommon.ops import across_devices, rows
 from ppcommon.ops.boxes import PAIRS_AT_ONCE, iou_and_giou
+from ppcommon.ops.constants import constant
 from ppcommon.ops.losses import (
     VARIFOCAL_ALPHA,
     distribution_focal,
@@ -70,12 +72,12 @@ def picodet_loss(
     logit = (logits * F.one_hot(rows.take(targets.classes, owners), classes)).sum(axis=2)
 
     # Boxes are compared in strides, around their prior.
-    priors = paddle.gather(paddle.to_tensor(priors_of(levels)), chosen.flatten())
+    priors = paddle.gather(priors_on_device(levels), chosen.flatten())
     x, y, stride = priors.reshape([*chosen.shape, 3]).unbind(2)
     truth = (
         rows.take(targets.boxes, owners) - paddle.stack([x, y, x, y], axis=2)
     ) / stride.unsqueeze(2)
-    outward = paddle.to_tensor(OUTWARD)
+    outward = constant(OUTWARD, outputs)
     iou, giou = iou_and_giou(distances_of(bins) * outward, truth)
     spread = distribution_focal(bins.reshape([*chosen.shape, 4, BINS]), truth * outward).mean(
         axis=2
@@ -109,7 +111,7 @@ def assign(
 ) -> Tensor:
     """Each prior's object, or −1: [N, P]. Crowded batches are taken a few pictures at a time."""
     grid, classes = priors_of(levels), outputs.shape[2] - BOX_CHANNELS
-    priors, original = paddle.to_tensor(grid), assigner == "simota-original"
+    priors, original = priors_on_device(levels), assigner == "simota-original"
     if original:
         background = F.softplus(outputs[:, :, :classes]).sum(axis=2)
     _, bins = rows.split(outputs, [classes, BOX_CHANNELS])  # a slice is slow to copy

@@ -11,10 +11,11 @@ from picodet.config import Backbone, PicoDetConfig
 from picodet.head import AlignedHead, PicoHead
 from picodet.loss import picodet_loss
 from picodet.neck import CrossStage, PathAggregation, PlainPan, two_separables
-from picodet.priors import BINS, BOX_CHANNELS, boxes_of, priors_of
+from picodet.priors import BINS, BOX_CHANNELS, boxes_of
 from ppcommon.config import Cuts
 from ppcommon.layers.mobilenet_v3 import MobileNetV3
 from ppcommon.layers.model import Model, Outputs, Targets
+from ppcommon.layers.priors import priors_of
 from ppcommon.ops import rows
 from ppcommon.ops.activation import HSWISH, Activation
 from ppcommon.pruning.cutting import cut

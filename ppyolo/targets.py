@@ -8,6 +8,7 @@ import paddle.nn.functional as F
 from paddle import Tensor
 
 from ppcommon.layers.model import Grid, Targets
+from ppcommon.ops.constants import constant
 from ppyolo.config import ANCHORS_PER_CELL, Anchor
 
 
@@ -28,7 +29,7 @@ def positives(
 ) -> Positives:
     """Each object takes the anchor nearest to it in shape, in the cell that holds its centre."""
     near, far = targets.boxes[:, :, :2], targets.boxes[:, :, 2:]
-    extent, table = (far - near).clip(min=1e-3), paddle.to_tensor(_anchor_table(grids, anchors))
+    extent, table = (far - near).clip(min=1e-3), constant(_anchor_table(grids, anchors), near)
     common = paddle.minimum(extent.unsqueeze(2), table[:, :2]).prod(axis=3)
     area = extent.prod(axis=2)
     best = (common / (area.unsqueeze(2) + table[:, :2].prod(axis=1) - common)).argmax(axis=2)

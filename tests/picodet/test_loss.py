@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from picodet.config import Loss
 from picodet.family import FAMILY
 from picodet.loss import assign, picodet_loss
-from picodet.priors import BOX_CHANNELS, priors_of
+from picodet.priors import BOX_CHANNELS
 from ppcommon.layers.model import Targets
+from ppcommon.layers.priors import priors_of
 from ppcommon.ops import across_devices, rows
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.ops.losses import focal_background

@@ -18,10 +18,12 @@ from ppcommon.export.tracing import graph_for
 from ppcommon.files import PathLike, output_folder
 from ppcommon.inference.loading import Loaded
 from ppcommon.progress import log
+from ppcommon.training.devices import exact_float32
 
 _AP_TOLERANCE = 0.003
 
 
+@exact_float32()
 def export(
     loaded: Loaded,
     format_name: str,

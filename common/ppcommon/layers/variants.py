@@ -54,5 +54,7 @@ class CoordConvBN(ConvBN):
 
 
 class DropBlock(nn.Layer):
+    enabled = True
+
     def forward(self, x: Tensor) -> Tensor:
-        return drop_block(x) if self.training else x
+        return drop_block(x) if self.training and self.enabled else x

@@ -8,6 +8,7 @@ import paddle
 from paddle import Tensor
 
 from ppcommon.ops.activation import LINEAR, Activation
+from ppcommon.ops.constants import constant
 from ppcommon.ops.coordinates import coordinate_patches
 from ppcommon.ops.cpu import convolution
 from ppcommon.ops.dispatch import op
@@ -27,7 +28,7 @@ def coord_conv(
 ) -> Tensor:
     """A stride-1 convolution of x ‖ coordinates, whose kernel is `weight` ‖ `position` [out, 2, k, k]."""
     _, height, width, _ = x.shape
-    patches = paddle.to_tensor(coordinate_patches(height, width, weight.shape[2], end))
+    patches = constant(coordinate_patches(height, width, weight.shape[2], end), x)
     term = paddle.matmul(patches, position.flatten(1), transpose_y=True)
     y = conv(x, weight) + term.reshape([1, height, width, -1])
     return activate(y, activation) if norm is None else batch_norm(y, norm, activation)

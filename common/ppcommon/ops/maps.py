@@ -7,6 +7,7 @@ import paddle.nn.functional as F
 from paddle import Tensor
 
 from ppcommon.ops.activation import LINEAR, Activation
+from ppcommon.ops.constants import constant
 from ppcommon.ops.cpu import channels, convolution, excite, pooling
 from ppcommon.ops.dispatch import op
 from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
@@ -15,7 +16,7 @@ from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
 @op(channels.standardise)
 def standardise(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
     """(pixels − mean) / std per channel, as float32."""
-    return (pixels.astype("float32") - paddle.to_tensor(mean)) / paddle.to_tensor(std)
+    return (pixels.astype("float32") - constant(mean, pixels)) / constant(std, pixels)
 
 
 @op(convolution.conv)
@@ -30,7 +31,13 @@ def conv(
 ) -> Tensor:
     """A dense or depthwise convolution padded by k // 2, then a bias or BatchNorm, activated."""
     groups = x.shape[3] // weight.shape[1]
-    x = F.conv2d(x, weight, bias, stride, weight.shape[2] // 2, groups=groups, data_format="NHWC")
+    settings = weight, bias, stride, weight.shape[2] // 2
+    if groups > 1 and stride > 1:
+        # cuDNN takes only stride 1. In float16, Paddle's own kernel would also sum in float16.
+        with paddle.amp.auto_cast(enable=False):
+            x = F.conv2d(x.astype(weight.dtype), *settings, groups=groups, data_format="NHWC")
+    else:
+        x = F.conv2d(x, *settings, groups=groups, data_format="NHWC")
     return activate(x, activation) if norm is None else batch_norm(x, norm, activation)
 
 

@@ -5,6 +5,7 @@ import paddle.nn.functional as F
 from paddle import Tensor
 
 from ppcommon.arrays import Array
+from ppcommon.ops.constants import constant
 from ppcommon.ops.dispatch import op
 
 
@@ -53,7 +54,7 @@ def power(rows: Tensor, exponent: float) -> Tensor:
 @op()
 def affine(rows: Tensor, scale: Array, shift: Array) -> Tensor:
     """rows · scale + shift, with constants of shape [P, C]."""
-    return rows * paddle.to_tensor(scale) + paddle.to_tensor(shift)
+    return rows * constant(scale, rows) + constant(shift, rows)
 
 
 @op()

@@ -15,7 +15,6 @@ import paddle.distributed as dist
 
 from ppcommon.errors import UserError
 from ppcommon.ops.cpu import jit
-from ppcommon.runtime.gpu import keep_float32_exact
 
 T = TypeVar("T")
 
@@ -66,10 +65,25 @@ def select_device(device: str | None) -> bool:
             "(https://www.paddlepaddle.org.cn/en/install/quick), or use --device cpu."
         )
     gpu = has_gpu and device != "cpu"
-    if gpu:
-        keep_float32_exact()
     paddle.set_device("gpu" if gpu else "cpu")  # "gpu" is the one that the launcher chose
     return gpu
+
+
+@contextmanager
+def exact_float32() -> Iterator[None]:
+    """Turns TF32 off. It rounds a GPU's products to ten bits, more than verification allows."""
+    if not paddle.is_compiled_with_cuda():
+        yield
+        return
+    core = paddle.base.core
+    cudnn, cublas = core.get_cudnn_switch(), core.get_cublas_switch()
+    core.set_cudnn_switch(False)
+    core.set_cublas_switch(False)
+    try:
+        yield
+    finally:
+        core.set_cudnn_switch(cudnn)
+        core.set_cublas_switch(cublas)
 
 
 def join_devices(device: str | None) -> Devices:

@@ -20,7 +20,7 @@ from ppcommon.evaluation.detecting import most_objects
 from ppcommon.evaluation.matching import Matches
 from ppcommon.family import Family
 from ppcommon.layers.model import Model
-from ppcommon.progress import log, silence
+from ppcommon.progress import log
 from ppcommon.runtime.card import Card
 from ppcommon.runtime.origin import Origin, digest, unpacked
 from ppcommon.text import printable
@@ -100,11 +100,12 @@ def detection_job(
 
     `begun` is the origin of a run that goes on with no `last` of its own, as a search does.
     """
-    name, config = (last.card.model, last.config) if last else config_for(family, settings)
+    given = None if last else _start_that_is_the_model(family, settings)
+    name, config = (last.card.model, last.config) if last else config_for(family, settings, given)
     digests = Digests()
     sets, val = _checked_data(data, settings, digests)
     weights = str(settings.weights or _USUAL_WEIGHTS[settings.recipe])
-    start = None if last else starting_point(weights, family, name, config)
+    start = None if last else given or starting_point(weights, family, name, config)
     parent = last or start
     origin = parent.card.origin if parent else Origin()
     resuming = bool(last or begun)
@@ -155,11 +156,18 @@ def detection_job(
     )
 
 
-def config_for(family: Family, settings: TrainSettings) -> tuple[str, Config]:
+def _start_that_is_the_model(family: Family, settings: TrainSettings) -> Checkpoint | None:
     """Without --model, a file or folder given as --weights says what the model is."""
     if settings.model is None and is_path(settings.weights):
-        with silence():  # `starting_point` reads them again
-            start = open_weights(Path(str(settings.weights)), family)
+        return open_weights(Path(str(settings.weights)), family)
+    return None
+
+
+def config_for(
+    family: Family, settings: TrainSettings, start: Checkpoint | None = None
+) -> tuple[str, Config]:
+    """`start` is the checkpoint that says what the model is, if it has been read already."""
+    if start := start or _start_that_is_the_model(family, settings):
         name, config = start.card.model, start.config
         if name in family.models():  # how an earlier run learned is no part of the model
             config = replace(config, finetune=family.config(name).finetune)

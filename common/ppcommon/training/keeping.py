@@ -6,8 +6,9 @@ import paddle
 from paddle import Tensor
 
 from ppcommon.data.loader import Batch
-from ppcommon.layers.model import Level, Model, Outputs
+from ppcommon.layers.model import Level, Model, Outputs, Targets
 from ppcommon.layers.unlabelled import unlabelled_at
+from ppcommon.layers.variants import DropBlock
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.training.objectives import Objective, Pass, Step
 from ppcommon.training.teacher import Lesson, Teacher
@@ -23,6 +24,8 @@ class Keeping(Objective):
 
     `kept` maps the model's class ids to the teacher's. Those classes are imitated wherever the batch
     has them unlabelled. The pictures may hold few of them, so the neck's maps are imitated too.
+    The model must compute as its teacher does: DropBlock is turned off here, and the recipe has to
+    freeze BatchNorm.
     """
 
     def __init__(
@@ -31,6 +34,9 @@ class Keeping(Objective):
         super().__init__()
         self.inner, self._outside = inner, (model, teacher)
         self._ids = paddle.to_tensor(list(kept)), paddle.to_tensor(list(kept.values()))
+        for layer in model.sublayers():
+            if isinstance(layer, DropBlock):
+                layer.enabled = False
 
     def passes(self, batch: Batch, step: Step) -> Iterator[Pass]:
         model, teacher = self._outside
@@ -41,27 +47,25 @@ class Keeping(Objective):
             seen.append((found, lesson))
             return found
 
-        model.eval()  # BatchNorm's statistics would become those of the new pictures alone
+        _, targets = step.on_device(batch)
         for losses, share in self.inner.passes(batch, step._replace(forward=forward)):
             scale = paddle.add_n(list(losses.values())).detach()
-            terms = self._differences(*seen.pop(), batch).items()
+            terms = self._differences(*seen.pop(), targets).items()
             yield Pass(
                 losses | {name: term * scale * _WEIGHTS[name] for name, term in terms}, share
             )
 
-    def _differences(self, found: Outputs, lesson: Lesson, batch: Batch) -> dict[str, Tensor]:
+    def _differences(self, found: Outputs, lesson: Lesson, targets: Targets) -> dict[str, Tensor]:
         (model, _), (ours, theirs) = self._outside, self._ids
         with stock_ops():  # a fused decoding has no gradient
             boxes, scores = model.decode(found)
         count, priors, classes = scores.shape
         taught = paddle.zeros([count, priors, classes])
-        if batch.unlabelled is not None:
-            regions = paddle.to_tensor(batch.unlabelled)
-            taught = unlabelled_at(regions, found, priors, classes).astype("float32")
+        if targets.unlabelled is not None:
+            taught = unlabelled_at(targets.unlabelled, found, priors, classes).astype("float32")
         taught, wanted = taught.index_select(ours, 2), lesson.scores.index_select(theirs, 2)
         likely = (wanted * taught).max(axis=2).square()
-        objects = paddle.to_tensor(batch.boxes)
-        drifts = [_drift(*pair, objects) for pair in zip(found, lesson.levels, strict=True)]
+        drifts = [_drift(*pair, targets.boxes) for pair in zip(found, lesson.levels, strict=True)]
         return {
             "kept_class": (taught * _divergence(scores.index_select(ours, 2), wanted)).sum()
             / count,

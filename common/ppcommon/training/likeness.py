@@ -8,6 +8,7 @@ from ppcommon.ops.nms import overlaps
 from ppcommon.progress import log
 from ppcommon.runtime.pipeline import Pipeline
 from ppcommon.training.job import Job
+from ppcommon.training.teacher import Teacher
 
 _PICTURES = 48
 _OBJECTS = 20  # of each picture
@@ -21,9 +22,7 @@ def likenesses(job: Job, threads: int) -> dict[str, str]:
         return {}
     if set(classes) <= set(start.card.classes):
         return {}
-    model = job.build(start.config, len(start.card.classes))
-    model.assign(start.weights, job.weights)
-    model.eval()
+    model = Teacher.of(start, job.build).model
     pipeline = Pipeline(job.card, PaddleNetwork(model, threads))
     totals, counts = np.zeros((len(classes), len(start.card.classes))), np.zeros(len(classes))
     for sample in _some(job.training.samples):

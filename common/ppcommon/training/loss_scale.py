@@ -14,6 +14,11 @@ class LossScale:
     value: float = 2.0**15
     good_steps: int = 0
 
+    @property
+    def at_floor(self) -> bool:
+        """Above it, an overflow only says that the scale is too high."""
+        return self.value <= 1
+
     def update(self, finite: bool) -> None:
         self.good_steps = self.good_steps + 1 if finite else 0
         if not finite:

@@ -11,6 +11,23 @@ from ppcommon.data.loader import Batch
 from ppcommon.layers.model import Model, Outputs, Targets
 
 
+def on_device(batch: Batch) -> tuple[Tensor, Targets]:
+    images, *targets = (paddle.to_tensor(array) for array in batch if array is not None)
+    return images, Targets(*targets)
+
+
+def copying_once() -> Callable[[Batch], tuple[Tensor, Targets]]:
+    """An `on_device` that remembers its latest batch."""
+    latest: list[tuple[Batch, tuple[Tensor, Targets]]] = []
+
+    def copy(batch: Batch) -> tuple[Tensor, Targets]:
+        if not latest or latest[0][0] is not batch:
+            latest[:] = [(batch, on_device(batch))]
+        return latest[0][1]
+
+    return copy
+
+
 class Step(NamedTuple):
     """What the stepper lends an objective."""
 
@@ -19,6 +36,8 @@ class Step(NamedTuple):
     forward: Callable[[Tensor], Outputs]  # the model, in the run's precision
     # Passes inside this leave the model's BatchNorm statistics as they found them.
     keeping_statistics: Callable[[], AbstractContextManager[None]]
+    # A batch's tensors. Objectives that ask for the same batch share one copy of it.
+    on_device: Callable[[Batch], tuple[Tensor, Targets]] = on_device
 
 
 class Pass(NamedTuple):
@@ -45,10 +64,5 @@ class Supervised(Objective):
         self._loss = model.loss
 
     def passes(self, batch: Batch, step: Step) -> Iterator[Pass]:
-        images, targets = on_device(batch)
+        images, targets = step.on_device(batch)
         yield Pass(self._loss(step.forward(images), targets, step.progress))
-
-
-def on_device(batch: Batch) -> tuple[Tensor, Targets]:
-    images, *targets = (paddle.to_tensor(array) for array in batch if array is not None)
-    return images, Targets(*targets)

@@ -65,8 +65,11 @@ def train(
 
 
 def plan_for(job: Job, settings: TrainSettings, devices: Devices) -> Plan:
+    recipe = getattr(job.config, settings.recipe)
+    if settings.keep:  # BatchNorm's statistics would become those of the new pictures alone
+        recipe = replace(recipe, frozen_norm=True)
     return make_plan(
-        getattr(job.config, settings.recipe),
+        recipe,
         epoch_length(job.windows(), job.backgrounds),
         looks_at(job.validation.samples, job.card),
         epochs=settings.epochs,

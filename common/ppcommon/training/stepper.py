@@ -21,11 +21,12 @@ from ppcommon.training.devices import Devices
 from ppcommon.training.ema import MovingAverage
 from ppcommon.training.flat import FlatState, other_buffers, overwrite
 from ppcommon.training.loss_scale import LossScale
+from ppcommon.training.mixed_precision import choose_gpu_batch_norm, mixed_precision
 from ppcommon.training.muon import Muon, matrices_of
-from ppcommon.training.objectives import Objective, Step
+from ppcommon.training.objectives import Objective, Step, copying_once
 from ppcommon.training.plan import Plan
 
-MAX_SKIPPED = 20  # steps in a row; mixed precision skips a few while it finds its scale
+MAX_SKIPPED = 20  # bad steps in a row
 _OBJECTIVE = "objective/"
 
 
@@ -74,7 +75,11 @@ class Stepper:
         self._held_back = _held_back(model, self.flat, recipe)
         self.amp = amp
         self.scale = LossScale() if amp else LossScale(1.0)
-        self.steps = self.skipped = 0
+        if devices.gpu:
+            choose_gpu_batch_norm(amp)
+        self.steps = 0
+        # Steps that were not finite, through no fault of the loss scale: in all, and in a row.
+        self.bad_steps = self.skipped = 0
         self.position = (
             0.0  # in the plan's steps, which a run that is short of time goes through faster
         )
@@ -106,13 +111,16 @@ class Stepper:
         finite = math.isfinite(norm + sum(values))
         if finite:
             self._apply(norm)
+            self.skipped = 0
         else:
             roll_back()
+            if self.scale.at_floor:
+                self.bad_steps += 1
+                self.skipped += 1
         if self.amp:
             self.scale.update(finite)
         self.steps += 1
         self.position += pace
-        self.skipped = 0 if finite else self.skipped + 1
         if self.skipped >= min(MAX_SKIPPED, self.plan.steps):
             _give_up(terms, self.skipped, self.plan.recipe.rate)
         return terms if finite else {}
@@ -122,7 +130,7 @@ class Stepper:
         for gradients in self._gradients:
             gradients.zero_()
         progress = self.position / self.plan.steps
-        step = Step(self.steps, progress, self._forward, self._keeping_statistics)
+        step = Step(self.steps, progress, self._forward, self._keeping_statistics, copying_once())
         totals: dict[str, Tensor] = {}
         for batch in batches:
             for losses, share in self.objective.passes(batch, step):
@@ -134,7 +142,7 @@ class Stepper:
         return totals
 
     def _forward(self, images: Tensor) -> Outputs:
-        with paddle.amp.auto_cast(enable=self.amp, dtype="float16"):
+        with mixed_precision(self.amp):
             outputs = self.model(images)
         if not self.amp:
             return outputs
@@ -182,7 +190,7 @@ class Stepper:
             "weight": self.average.weight,
         }
         if self.amp:
-            numbers["loss_scale"] = self.scale.value
+            numbers |= {"loss_scale": self.scale.value, "good_steps": self.scale.good_steps}
         return arrays, numbers
 
     def restore(self, weights: Weights, arrays: Weights, numbers: dict[str, Any]) -> None:
@@ -193,7 +201,7 @@ class Stepper:
         self.steps, self.average.updates = numbers["steps"], numbers["updates"]
         self.average.weight, self.position = numbers["weight"], numbers["position"]
         if self.amp and "loss_scale" in numbers:
-            self.scale.value = numbers["loss_scale"]
+            self.scale = LossScale(numbers["loss_scale"], numbers["good_steps"])
 
     def _saved(self) -> dict[str, Tensor]:
         """The optimiser's tensors go by role: Paddle's keys count the tensors made so far."""

@@ -144,7 +144,7 @@ class Trainer:
         began, self._waited = time.perf_counter(), 0.0
         batches = self._timed(self.loader.epoch(number, stepper.position / plan.steps))
         sums: dict[str, float] = defaultdict(float)
-        applied, first = 0, stepper.steps
+        applied, first, bad_before = 0, stepper.steps, stepper.bad_steps
         with bar(f"epoch {number}/{plan.epochs}", plan.steps_per_epoch, unit="step") as progress:
             for step in range(plan.steps_per_epoch):
                 pace = self._pace((plan.epochs - number + 1) * plan.steps_per_epoch - step)
@@ -160,7 +160,7 @@ class Trainer:
                 if self._out_of_time:
                     break
         taken = stepper.steps - first
-        if applied < taken:
+        if stepper.bad_steps > bad_before or not applied:  # a few overflows are normal
             log.warning("Skipped %d steps that were not finite.", taken - applied)
         seconds = time.perf_counter() - began
         means = {name: total / applied for name, total in sums.items()}

@@ -38,7 +38,11 @@ class Checkpoint:
 
     @property
     def backbone_only(self) -> bool:
-        return all(name.startswith("backbone.") for name in self.weights)
+        return is_backbone(self.weights)
+
+
+def is_backbone(weights: Weights) -> bool:
+    return all(name.startswith("backbone.") for name in weights)
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:

@@ -16,7 +16,7 @@ from ppcommon.layers.model import OUTPUTS
 from ppcommon.progress import log
 from ppcommon.runtime.card import Card
 from ppcommon.weights.beside import Beside
-from ppcommon.weights.checkpoint import Checkpoint, checkpoint_at, read_checkpoint
+from ppcommon.weights.checkpoint import Checkpoint, checkpoint_at, is_backbone, read_checkpoint
 from ppcommon.weights.exported.reading import GRAPHS, read_export
 from ppcommon.weights.exported.wiring import renamed_for
 from ppcommon.weights.foreign import Evidence, Foreign, weights_at
@@ -74,7 +74,7 @@ def import_path(
     Training can start from one with no names, or with anchors that are only assumed."""
     foreign = _read(weights_at(path), family)
     source = str(foreign.file)
-    if _is_backbone(foreign.weights):
+    if is_backbone(foreign.weights):
         if strict and not chosen:
             raise UserError(
                 f"{source} holds no detector's weights. If it is an ImageNet backbone, name the "
@@ -165,7 +165,7 @@ def _as_given(
     config = family.fit_to_weights(config, weights)
     count = _class_count(len(weights.get(f"{OUTPUTS}0.bias", ())), family, config)
     network = family.build(config, count or 1)
-    if _is_backbone(weights):
+    if is_backbone(weights):
         network.assign_backbone(weights, source)
     else:
         network.assign(weights, source)
@@ -181,10 +181,6 @@ def _checkpoint(
     grow = float(config.official.one_pixel_short and bool(ids))
     card = Card.of(family.name, model, classes, config)
     return Checkpoint(replace(card, category_ids=ids, grow=grow), config, weights)
-
-
-def _is_backbone(weights: Weights) -> bool:
-    return all(name.startswith("backbone.") for name in weights)
 
 
 def _class_count(channels: int, family: Family, config: Config) -> int:

@@ -36,7 +36,8 @@ def _to_2(parts: Tree) -> Tree:
         trainer = trainer | {
             "settings": trainer["settings"]
             | {"keep": [], "backgrounds": None, "tile": None, "classes": None},
-            "stepper": trainer["stepper"] | {"position": trainer["stepper"]["steps"]},
+            "stepper": trainer["stepper"]
+            | {"position": trainer["stepper"]["steps"], "good_steps": 0},
             "seconds": 0.0,
         }
     added = {"origin": origin, "grids": {}}

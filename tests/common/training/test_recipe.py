@@ -14,6 +14,7 @@ from ppcommon.training.job import config_for, detection_job
 from ppcommon.training.likeness import likenesses
 from ppcommon.training.plan import for_objects, make_plan
 from ppcommon.training.settings import TrainSettings
+from ppcommon.weights import importing
 from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 from ppcommon.weights.starting import start_from
 from tests.common.training.test_stepper import batch_of, stepper_of
@@ -120,3 +121,10 @@ def test_a_new_class_starts_from_the_one_that_it_looks_like(shapes):
     ours, theirs = (each["head.outputs.0.weight"] for each in (model.arrays(), job.start.weights))
     np.testing.assert_array_equal(ours[0], theirs[job.start.card.classes.index("disc")])
     assert not (ours[1] == theirs).all(axis=(1, 2, 3)).any()
+
+
+def test_starting_weights_are_read_once(few_shapes, monkeypatch):
+    reads, read = [], importing.read_checkpoint
+    monkeypatch.setattr(importing, "read_checkpoint", lambda *it: reads.append(it) or read(*it))
+    job = detection_job(picodet.FAMILY, few_shapes, TrainSettings(weights=str(STORED)), None)
+    assert len(reads) == 1 and job.start.config.size == (96, 128)

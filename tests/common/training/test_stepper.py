@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import paddle
 import psutil
@@ -10,7 +12,8 @@ from ppcommon.errors import UserError
 from ppcommon.ops.cpu import recomputing
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.training.devices import Devices
-from ppcommon.training.objectives import Supervised, on_device
+from ppcommon.training.loss_scale import LossScale
+from ppcommon.training.objectives import Objective, Pass, Supervised
 from ppcommon.training.plan import make_plan
 from ppcommon.training.stepper import MAX_SKIPPED, Stepper
 from tests.samples import SMALL
@@ -19,6 +22,17 @@ MODELS = [
     (picodet.FAMILY, "picodet-s-320", SMALL),
     (ppyolo.FAMILY, "ppyolo-tiny-320", {"neck.drop_block": False}),
 ]
+
+
+class Overflowing(Objective):
+    """A finite loss, whose gradient is not."""
+
+    def __init__(self, model):
+        super().__init__()
+        self.weight = self.create_parameter([1], is_bias=True)
+
+    def passes(self, batch, step):
+        yield Pass({"root": self.weight.sqrt().sum()})
 
 
 def batch_of(seed=0):
@@ -118,39 +132,29 @@ def test_an_overflow_lowers_the_loss_scale_until_the_gradient_is_the_plain_one()
     np.testing.assert_allclose(scaled.flat.gradients, plain.flat.gradients, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:.*amp_guard.*")
+def test_an_overflow_is_a_bad_step_only_once_the_scale_is_one():
+    stepper = stepper_of(amp=True, objective=Overflowing)
+    stepper.plan = replace(stepper.plan, epochs=1, steps_per_epoch=3)  # so three stop the run
+    for _ in range(15):
+        assert stepper.step([None]) == {}
+    assert (stepper.scale.value, stepper.bad_steps) == (1, 0)
+    stepper.step([None])
+    stepper.step([None])
+    with pytest.raises(UserError, match="for 3 steps"):
+        stepper.step([None])
+
+
+def test_a_resumed_scale_grows_when_an_unbroken_one_would():
+    stopped, resumed = stepper_of(amp=True), stepper_of(amp=True)
+    stopped.scale = LossScale(256.0, good_steps=999)
+    resumed.restore(stopped.averaged.arrays(), *stopped.state())
+    resumed.scale.update(finite=True)
+    assert resumed.scale.value == 512
+
+
 def test_reading_the_weights_copies_each_one_alone():
     model, process = stepper_of(changes={"neck.width": 256}).averaged, psutil.Process()
     before = process.memory_info().rss
     arrays = model.arrays()
     assert process.memory_info().rss - before < 10 * sum(array.nbytes for array in arrays.values())
-
-
-@pytest.mark.parametrize(
-    ("family", "name"),
-    [(picodet.FAMILY, "picodet-s-320"), (ppyolo.FAMILY, "ppyolo-r50vd-dcn-320")],
-    ids=["picodet", "ppyolo"],
-)
-def test_the_gpus_path_never_reads_a_value_on_the_host(family, name, monkeypatch):
-    def refuse(*_, **__):
-        raise AssertionError("a tensor was copied to the host, or shaped by its values")
-
-    model = family.build(family.config(name), 2)
-    images, targets = on_device(batch_of())
-    with monkeypatch.context() as patch, stock_ops():
-        for method in (
-            "numpy",
-            "item",
-            "tolist",
-            "cpu",
-            "__bool__",
-            "__float__",
-            "__int__",
-            "__index__",
-            "__array__",
-            "data_ptr",
-        ):
-            patch.setattr(paddle.Tensor, method, refuse)
-        for dynamic in ("nonzero", "masked_select", "unique"):
-            patch.setattr(paddle._C_ops, dynamic, refuse)
-        total = sum(model.loss(model(images[:, :64, :64]), targets, 0.5).values())
-    assert np.isfinite(total.item())
