@@ -8,8 +8,8 @@ from paddle import Tensor
 
 from ppcommon.arrays import Array
 from ppcommon.layers.model import Targets
-from ppcommon.ops.cpu.bridge import view, wrap
 from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.memory import view, wrap
 from ppcommon.ops.losses import VARIFOCAL_ALPHA
 
 RADIUS = 2.5  # strides from an object's centre

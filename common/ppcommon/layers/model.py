@@ -65,6 +65,10 @@ class Model(nn.Layer):
         features = [by_stride[stride] for stride in self.strides]
         return list(map(Level, self.head(features), self.strides, features))
 
+    def at_once(self, images: Tensor) -> Outputs:
+        """The same as a call, and faster on a CPU, but a layer's hooks can only pass maps to ops."""
+        return maps.at_once(images, self)
+
     def loss(self, outputs: Outputs, targets: Targets, progress: float) -> dict[str, Tensor]:
         """Named scalars, whose sum is minimised. `progress` runs from 0 to 1 over the run."""
         raise NotImplementedError

@@ -23,5 +23,7 @@ class PaddleNetwork:
         if place.is_gpu_place() and os.getpid() != self._process:
             raise UserError(NO_GPU_AFTER_FORK)
         with paddle.no_grad(), jit.threads(self.threads):
-            boxes, scores = self.model.decode(self.model(paddle.to_tensor(pixels, place=place)))
+            boxes, scores = self.model.decode(
+                self.model.at_once(paddle.to_tensor(pixels, place=place))
+            )
         return boxes.numpy(), scores.numpy()

@@ -1,8 +1,8 @@
 """Chooses who runs an op, so that model code never has to.
 
 An op's own body is written on Paddle's stock ops. That is its definition, and what a GPU runs.
-A float32 or uint8 CPU tensor takes the op's fused form if it has one. Anything else is being
-traced, and records the op in a graph. None is a map that pruning cut out: a list leaves it out,
+A float32 or uint8 CPU tensor takes the op's fused form if it has one, as does a map on a tape.
+Anything else is being traced, and records the op in a graph. None is a map that pruning cut out: a list leaves it out,
 and whatever is made from it alone is None too.
 """
 
@@ -13,6 +13,8 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import paddle
+
+from ppcommon.ops.cpu.tape import Map
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,7 +44,11 @@ def op(fused: Callable[..., Any] | None = None) -> Callable[[Callable[P, R]], Ca
                 parts = [part for part in first if part is not None]
                 first, args = parts[0] if parts else None, (parts, *args[1:])  # type: ignore[assignment]
             if first is None:
-                return first
+                return first  # type: ignore[return-value]
+            if type(first) is Map:
+                if fused:
+                    return fused(*args, **kwargs)
+                return first.through_paddle(lambda x: stock(x, *args[1:], **kwargs))  # type: ignore
             if not isinstance(first, paddle.Tensor):
                 return first.record(run, *args, **kwargs)
             if (

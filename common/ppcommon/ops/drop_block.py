@@ -3,9 +3,11 @@
 import paddle
 from paddle import Tensor
 
+from ppcommon.ops.dispatch import op
 from ppcommon.ops.maps import max_pool
 
 
+@op()
 def drop_block(x: Tensor, block: int = 3, keep: float = 0.9) -> Tensor:
     """Zero random squares of each channel of x [N, H, W, C], and rescale the rest. For training."""
     _, height, width, _ = x.shape

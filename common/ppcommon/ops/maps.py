@@ -1,6 +1,7 @@
 """Ops on feature maps [N, H, W, C]. Kernels keep Paddle's [out, in / groups, k, k] layout."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import paddle
 import paddle.nn.functional as F
@@ -8,9 +9,15 @@ from paddle import Tensor
 
 from ppcommon.ops.activation import LINEAR, Activation
 from ppcommon.ops.constants import constant
-from ppcommon.ops.cpu import channels, convolution, excite, pooling
+from ppcommon.ops.cpu import channels, convolution, excite, pooling, tape
 from ppcommon.ops.dispatch import op
 from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
+
+
+@op(tape.taped)
+def at_once(x: Tensor, network: Callable[[Tensor], Any]) -> Any:
+    """`network(x)`, which only uses ops. On a CPU, none but its outputs is ever a tensor."""
+    return network(x)
 
 
 @op(channels.standardise)

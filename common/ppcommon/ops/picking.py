@@ -3,7 +3,7 @@
 import paddle
 from paddle import Tensor
 
-from ppcommon.ops.cpu.bridge import view, wrap
+from ppcommon.ops.cpu.memory import view, wrap
 from ppcommon.ops.dispatch import op
 
 

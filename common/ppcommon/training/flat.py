@@ -61,7 +61,8 @@ class FlatState:
         values = window(self.values)  # named, because get_tensor does not keep its owner alive
         tensor.get_tensor()._share_data_with(values.get_tensor())
         if isinstance(tensor, EagerParamBase):
-            tensor._copy_gradient_from(window(self.gradients))
+            tensor.flat_gradient = window(self.gradients)  # a tape adds to it without Paddle
+            tensor._copy_gradient_from(tensor.flat_gradient)
 
     def _as_parameter(self, start: int, end: int) -> Tensor:
         parameter = paddle.create_parameter([end - start], "float32", is_bias=True)

@@ -143,7 +143,7 @@ class Stepper:
 
     def _forward(self, images: Tensor) -> Outputs:
         with mixed_precision(self.amp):
-            outputs = self.model(images)
+            outputs = self.model.at_once(images)
         if not self.amp:
             return outputs
         return [level._replace(raw=level.raw.astype("float32")) for level in outputs]
@@ -174,7 +174,8 @@ class Stepper:
         trained = self.flat.trained
         before = None if self._held_back is None else trained.clone()
         if self._muon:
-            self._muon.step(rate)
+            with rough_gradients():
+                self._muon.step(rate)
         self.optimiser.set_lr(rate)
         self.optimiser.step()
         if before is not None:

@@ -37,5 +37,5 @@ class Teacher:
     def lesson(self, images: Tensor, strides: Collection[int]) -> Lesson:
         """At those of its levels that have one of these strides."""
         with paddle.no_grad():
-            levels = [level for level in self.model(images) if level.stride in strides]
+            levels = [level for level in self.model.at_once(images) if level.stride in strides]
             return Lesson(levels, *self.model.decode(levels))

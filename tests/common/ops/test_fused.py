@@ -39,6 +39,44 @@ def test_depthwise_convolution(seed, shape, kernel, stride, threads):
         assert_fused_equals_stock(lambda x, w: maps.conv(x, w, stride=stride), inputs, seed)
 
 
+@given(seeds, shapes, st.sampled_from([1, 3, 5]), strides, activations, st.sampled_from([1, 2]))
+def test_frozen_statistics_fold_into_a_convolution(
+    seed, shape, kernel, stride, activation, threads
+):
+    """Dense for a 1×1, else depthwise. A weight of zero must still get its gradient."""
+    width = shape[3]
+    dead = paddle.to_tensor(np.arange(width) % 3 == 1).astype("float32")
+
+    def run(x, kernel, weight, bias):
+        weight = weight - weight.detach() * dead
+        norm = Norm(weight, bias, paddle.full([width], 0.3), paddle.full([width], 2.0), False)
+        return maps.conv(x, kernel, stride=stride, norm=norm, activation=activation)
+
+    inputs = [shape, (width, width if kernel == 1 else 1, kernel, kernel), (width,), (width,)]
+    with jit.threads(threads):
+        assert_fused_equals_stock(run, inputs, seed)
+
+
+def test_hard_swish_s_slope_is_read_off_its_value():
+    edges = [-1e4, -3.001, -2.999, -1.501, -1.5, -1.499, -1e-30, -0.0, 0.0, 2.999, 3.001, 1e4]
+    v = np.float32([*edges, *np.linspace(-4, 4, 1000)])
+    x = paddle.to_tensor(v.reshape(1, 1, -1, 1), stop_gradient=False)
+    y = maps.conv(x, paddle.ones([1, 1, 1, 1]), activation=HSWISH)
+    y.sum().backward()
+    np.testing.assert_allclose(y.numpy().ravel(), v * np.clip(v / 6 + 0.5, 0, 1), 1e-6, 1e-6)
+    slopes = np.select([v <= -3, v >= 3], [0, 1], v / 3 + 0.5)
+    np.testing.assert_allclose(x.grad.numpy().ravel(), slopes, atol=4e-4)
+
+
+@pytest.mark.parametrize("activation", [LINEAR, RELU, LEAKY, HSWISH])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_what_is_not_finite_survives_an_activation(activation, value):
+    y = maps.conv(
+        paddle.full([1, 1, 1, 1], value), paddle.ones([1, 1, 1, 1]), activation=activation
+    )
+    np.testing.assert_array_equal(y.item(), value)
+
+
 @pytest.mark.parametrize("kernel", [1, 3])
 def test_a_map_of_many_chunks(kernel):
     assert_fused_equals_stock(maps.conv, [(3, 45, 47, 6), (7, 6, kernel, kernel)], 0)

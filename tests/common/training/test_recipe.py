@@ -9,6 +9,7 @@ import pytest
 
 import picodet
 import ppyolo
+from ppcommon.ops.cpu.precision import rough_gradients
 from ppcommon.ops.orthogonalise import orthogonalised
 from ppcommon.training.job import config_for, detection_job
 from ppcommon.training.likeness import likenesses
@@ -31,6 +32,14 @@ def test_orthogonalising_keeps_directions_and_evens_their_strengths(either_ops):
     np.testing.assert_allclose(strengths, np.tile(0.93 * np.eye(16), (3, 1, 1)), atol=0.28)
     assert np.abs(strengths * (1 - np.eye(16))).max() < 1e-3
     assert not orthogonalised(paddle.zeros([1, 16, 16])).numpy().any()
+
+
+def test_orthogonalising_in_bfloat16_is_near_enough():
+    matrices = paddle.to_tensor(np.random.default_rng(0).normal(size=(2, 56, 100)), "float32")
+    with rough_gradients():
+        rough = orthogonalised(matrices)
+    exact = orthogonalised(matrices)
+    assert (rough - exact).norm() < 0.03 * exact.norm()
 
 
 def first_step(**recipe):

@@ -56,7 +56,11 @@ def stepper_of(
     return Stepper(model, averaged, objective(model), plan, Devices(gpu=False), amp)
 
 
-@pytest.mark.parametrize("model", MODELS, ids=["picodet", "ppyolo"])
+@pytest.mark.parametrize(
+    "model",
+    [*MODELS, (picodet.FAMILY, "picodet-v2-xs-320", {"paper.frozen_norm": True})],
+    ids=["picodet", "ppyolo", "frozen"],
+)
 def test_a_whole_models_gradient_equals_paddles(model, monkeypatch):
     monkeypatch.setattr(recomputing, "_LARGE_MAP", 10_000)  # so that inputs are recomputed too
     fused, stock = stepper_of(*model), stepper_of(*model)

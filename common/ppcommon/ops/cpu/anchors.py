@@ -7,8 +7,8 @@ from numba import prange
 from paddle import Tensor
 
 from ppcommon.arrays import Array
-from ppcommon.ops.cpu.bridge import empty, view, wrap
 from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.memory import empty, view, wrap
 from ppcommon.ops.limits import LARGEST_LOG_SIZE
 
 

@@ -9,10 +9,12 @@ from paddle import Tensor
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR
 from ppcommon.ops.cpu import per_channel
-from ppcommon.ops.cpu.bridge import Pullback, apply, empty
+from ppcommon.ops.cpu.bridge import apply
 from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.memory import empty
 from ppcommon.ops.cpu.recomputing import recall, with_recipe
 from ppcommon.ops.cpu.spans import copy
+from ppcommon.ops.cpu.tape import Pullback
 
 
 def standardise(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:

@@ -10,11 +10,15 @@ from paddle import Tensor
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR, Activation
 from ppcommon.ops.coordinates import coordinate_patches
-from ppcommon.ops.cpu import dense, depthwise, per_channel
-from ppcommon.ops.cpu.bridge import Pullback, apply, empty, view
+from ppcommon.ops.cpu import dense, depthwise, epilogue, per_channel
+from ppcommon.ops.cpu.bridge import apply
 from ppcommon.ops.cpu.jit import serial
+from ppcommon.ops.cpu.memory import empty, lasting_view
 from ppcommon.ops.cpu.recomputing import Recipe, recall, with_recipe
+from ppcommon.ops.cpu.tape import Pullback
 from ppcommon.ops.norm import EPSILON, MOMENTUM, Norm
+
+_BARE = epilogue.NONE, per_channel.gate_of(LINEAR)
 
 
 class Finished(NamedTuple):
@@ -32,23 +36,42 @@ def conv(
     norm: Norm | None = None,
     activation: Activation = LINEAR,
 ) -> Tensor:
-    kernels = _kernels_for(x.shape[3], weight.shape)
+    kernels = _kernels_for(x.shape[3], weight.shape, stride)
     want_dx = not x.stop_gradient
     saved, recipes = recall(x), []
 
-    def run(x: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
-        y, through_norm, recipe = finish(
-            kernels.forward(x, weight, stride), affine, norm, activation
-        )
+    def live(x: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
+        z = kernels.forward(x, weight, stride, *_BARE)
+        y, through_norm, recipe = finish(z, affine, norm, activation)
         recipes.append(recipe)
 
         def pullback(dy: Array) -> list[Array | None]:
             dz, *daffine = through_norm(dy)
-            return [*kernels.backward(saved(), weight, stride, dz, want_dx), *daffine]
+            dx, dw, _ = kernels.backward(saved(), weight, stride, *_BARE, dz, dz, want_dx)
+            return [dx, dw, *daffine]
 
         return y, pullback
 
-    return with_recipe(apply(run, x, weight, *affine_of(bias, norm)), recipes.pop())
+    def folded(x: Array, weight: Array, *affine: Array) -> tuple[Array, Pullback]:
+        constants = _constants_of(len(weight), affine, norm)[0]
+        gate = per_channel.gate_of(activation)
+        y = kernels.forward(x, weight, stride, constants, gate)
+        kept = y if gate[0] else None  # a linear one needs none
+
+        def pullback(dy: Array) -> list[Array | None]:
+            maps = dy if kept is None else kept, dy
+            dx, dw, totals = kernels.backward(
+                saved(), weight, stride, constants, gate, *maps, want_dx
+            )
+            daffine = np.empty((2, len(weight)), np.float32)
+            epilogue.settle(weight, dw, totals, constants, daffine)
+            return [dx, dw, *daffine[2 - len(affine) :]]
+
+        return y, pullback
+
+    if norm and norm.training:
+        return with_recipe(apply(live, x, weight, *affine_of(bias, norm)), recipes.pop())
+    return apply(folded, x, weight, *affine_of(bias, norm))
 
 
 def coord_conv(
@@ -60,11 +83,11 @@ def coord_conv(
     norm: Norm | None = None,
     activation: Activation = LINEAR,
 ) -> Tensor:
-    kernels = _kernels_for(x.shape[3], weight.shape)
+    kernels = _kernels_for(x.shape[3], weight.shape, 1)
     patches = coordinate_patches(x.shape[1], x.shape[2], weight.shape[2], end)
 
     def run(x: Array, weight: Array, position: Array, *affine: Array) -> tuple[Array, Pullback]:
-        z = kernels.forward(x, weight, 1)
+        z = kernels.forward(x, weight, 1, *_BARE)
         z += (patches @ position.reshape(len(position), -1).T).reshape(z.shape[1:])
         y, through_norm, _ = finish(z, affine, norm, activation)
 
@@ -73,7 +96,8 @@ def coord_conv(
             dposition = (dz.sum(axis=0).reshape(len(patches), -1).T @ patches).reshape(
                 position.shape
             )
-            return [*kernels.backward(x, weight, 1, dz, True), dposition, *daffine]
+            dx, dw, _ = kernels.backward(x, weight, 1, *_BARE, dz, dz, True)
+            return [dx, dw, dposition, *daffine]
 
         return y, pullback
 
@@ -98,20 +122,26 @@ def add(a: Tensor, b: Tensor, activation: Activation = LINEAR) -> Tensor:
         y = total if activation == LINEAR else per_channel.scale_shift(total, identity, gate)
         # A ReLU's output has its input's sign, so the sum need not be kept.
         saved = total if activation.kind == "hswish" else y
-        # An array each: Paddle adds further gradients into them in place.
         return y, lambda dy: [per_channel.input_gradient(dy, saved, identity, gate) for _ in "ab"]
 
     return apply(run, a, b)
 
 
-def _kernels_for(channels: int, shape: list[int]) -> Any:
+def _kernels_for(channels: int, shape: list[int], stride: int) -> Any:
     # The kernels check no bounds, so nothing else may reach them.
     outputs, inputs, kernel, columns = shape
     if kernel == columns and kernel % 2 and inputs == channels:
         return dense
-    if kernel == columns and kernel in (3, 5) and (outputs, inputs) == (channels, 1):
+    if (
+        kernel == columns
+        and kernel in (3, 5)
+        and (outputs, inputs) == (channels, 1)
+        and stride in (1, 2)
+    ):
         return depthwise
-    raise ValueError(f"cannot convolve {channels} channels with a kernel of shape {shape}")
+    raise ValueError(
+        f"cannot convolve {channels} channels with a kernel of shape {shape} and stride {stride}"
+    )
 
 
 def finish(
@@ -120,21 +150,9 @@ def finish(
     """What follows a convolution. `affine` is BatchNorm's (weight, bias), or (bias,), or empty."""
     if not affine and activation == LINEAR:
         return Finished(z, lambda dy: [dy], None)
-    channels = z.shape[3]
-    if any(array.shape != (channels,) for array in affine):
-        raise ValueError(f"a bias or BatchNorm does not have the map's {channels} channels")
-    gate = per_channel.gate_of(activation)
+    channels, gate = z.shape[3], per_channel.gate_of(activation)
     training = norm is not None and norm.training
-    if norm is None:
-        constants = np.zeros((1, 4, channels), np.float32)
-        constants[0, 0], constants[0, 1] = 1, affine[0] if affine else 0
-    else:
-        mean, variance = view(norm.mean), view(norm.variance)
-        if training:
-            batch = per_channel.moments(z, 1)[0]
-            _update(mean, variance, batch)
-            mean, variance = batch[0], batch[1]
-        constants = _constants(mean, variance, *affine)
+    constants = _constants_of(channels, affine, norm, z if training else None)
 
     def pullback(dy: Array) -> list[Array]:
         sums = per_channel.gradient_sums(dy, z, constants, gate)[0]
@@ -148,6 +166,25 @@ def finish(
     return Finished(compute(), pullback, compute)
 
 
+def _constants_of(
+    channels: int, affine: tuple[Array, ...], norm: Norm | None, live: Array | None = None
+) -> Array:
+    """Scale, shift, mean and 1 / deviation, as [1, 4, C]. `live` is a map to take statistics from."""
+    statistics = (lasting_view(norm.mean), lasting_view(norm.variance)) if norm else ()
+    if any(array.shape != (channels,) for array in (*affine, *statistics)):
+        raise ValueError(f"a bias or BatchNorm does not have the map's {channels} channels")
+    constants = np.zeros((1, 4, channels), np.float32)
+    if live is not None:
+        batch = per_channel.moments(live, 1)[0]
+        _update(*statistics, batch)
+        statistics = batch[0], batch[1]
+    if norm:
+        _normalising(*statistics, *affine, constants)
+    else:
+        constants[0, 0], constants[0, 1] = 1, affine[0] if affine else 0
+    return constants
+
+
 @serial
 def _update(mean: Array, variance: Array, batch: Array) -> None:
     for c in range(len(mean)):
@@ -156,16 +193,13 @@ def _update(mean: Array, variance: Array, batch: Array) -> None:
 
 
 @serial
-def _constants(mean: Array, variance: Array, weight: Array, bias: Array) -> Array:
-    """Scale, shift, mean and 1 / deviation."""
-    out = np.empty((1, 4, len(mean)), np.float32)
+def _normalising(mean: Array, variance: Array, weight: Array, bias: Array, out: Array) -> None:
     for c in range(len(mean)):
         inverse = 1 / np.sqrt(variance[c] + EPSILON)
         out[0, 0, c] = weight[c] * inverse
         out[0, 1, c] = bias[c] - mean[c] * weight[c] * inverse
         out[0, 2, c] = mean[c]
         out[0, 3, c] = inverse
-    return out
 
 
 @serial

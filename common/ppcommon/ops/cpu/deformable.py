@@ -9,10 +9,12 @@ from paddle import Tensor
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR, Activation
 from ppcommon.ops.cpu import dense, spans
-from ppcommon.ops.cpu.bridge import Pullback, apply, empty
+from ppcommon.ops.cpu.bridge import apply
 from ppcommon.ops.cpu.convolution import affine_of, finish
 from ppcommon.ops.cpu.jit import NO, YES, parallel, serial, thread_count
 from ppcommon.ops.cpu.matmul import matmul
+from ppcommon.ops.cpu.memory import empty
+from ppcommon.ops.cpu.tape import Pullback
 from ppcommon.ops.norm import Norm
 
 
@@ -127,7 +129,7 @@ def _forward(x: Array, offsets: Array, matrix: Array, stride: int, out: Array, p
     z = out.reshape(-1, len(matrix))
     for part in prange(parts):
         begin, end = spans.share(len(z), part, parts)
-        chunk = dense.chunk_length(end - begin)
+        chunk = dense.chunk_length(end - begin, matrix.size)
         for first in range(begin, end, chunk):
             patches = np.empty((min(chunk, end - first), matrix.shape[1]), np.float32)
             _sample(x, offsets, stride, first, patches)
@@ -149,7 +151,7 @@ def _backward(
     gradients, pixels = dz.reshape(-1, len(matrix)), dz.shape[1] * dz.shape[2]
     for part in prange(len(sums)):
         a, b = spans.share(len(x), part, len(sums))  # whole pictures, since samples overlap
-        chunk = dense.chunk_length((b - a) * pixels)
+        chunk = dense.chunk_length((b - a) * pixels, matrix.size)
         for first in range(a * pixels, b * pixels, chunk):
             g = gradients[first : min(first + chunk, b * pixels)]
             patches = np.empty((len(g), matrix.shape[1]), np.float32)

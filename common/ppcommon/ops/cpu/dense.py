@@ -4,32 +4,45 @@ import numpy as np
 from numba import prange
 
 from ppcommon.arrays import Array
-from ppcommon.ops.cpu import spans
-from ppcommon.ops.cpu.bridge import empty
+from ppcommon.ops.cpu import epilogue, spans
 from ppcommon.ops.cpu.jit import NO, YES, parallel, serial, thread_count
-from ppcommon.ops.cpu.matmul import matmul
+from ppcommon.ops.cpu.matmul import NARROW, matmul
+from ppcommon.ops.cpu.memory import empty
+from ppcommon.ops.cpu.per_channel import Gate
 from ppcommon.ops.cpu.precision import gradients_are_rough
 from ppcommon.ops.cpu.simd import LANES, load, store
 from ppcommon.ops.cpu.tile import ROWS
 
 _CHUNK = 768  # output pixels per product: enough to repay BLAS for packing the weights
+_NARROW_CHUNK = 192  # for the tile: a chunk of every map and the next one stay in the L2 cache
+
+Window = tuple[int, int]  # the kernel's side, and the stride
 
 
-def forward(x: Array, weight: Array, stride: int) -> Array:
+def forward(x: Array, weight: Array, stride: int, constants: Array, gate: Gate) -> Array:
     count, height, width, _ = x.shape
     out = empty(count, -(-height // stride), -(-width // stride), len(weight))
-    _forward(x, as_matrix(weight), weight.shape[2], stride, out, thread_count())
+    _forward(x, as_matrix(weight), (weight.shape[2], stride), constants, gate, out, thread_count())
     return out
 
 
 def backward(
-    x: Array, weight: Array, stride: int, dz: Array, want_dx: bool
-) -> tuple[Array | None, Array]:
-    matrix = as_matrix(weight)
+    x: Array,
+    weight: Array,
+    stride: int,
+    constants: Array,
+    gate: Gate,
+    y: Array,
+    dy: Array,
+    want_dx: bool,
+) -> tuple[Array | None, Array, Array]:
+    """The input's gradient, and the two that `epilogue.settle` takes."""
+    matrix, parts = as_matrix(weight), min(thread_count(), len(x))
     dx = empty(*x.shape) if want_dx else empty(0, 0, 0, 0)
-    sums = empty(min(thread_count(), len(x)), *matrix.shape)
-    _backward(x, matrix, weight.shape[2], stride, gradients_are_rough(), dz, dx, sums)
-    return (dx if want_dx else None), as_kernel(sums, weight.shape)
+    sums, totals = empty(parts, *matrix.shape), np.zeros((parts, len(weight)), np.float32)
+    window, rough = (weight.shape[2], stride), gradients_are_rough()
+    _backward(x, matrix, window, constants, gate, rough, y, dy, dx, sums, totals)
+    return (dx if want_dx else None), as_kernel(sums, weight.shape), totals
 
 
 def as_matrix(weight: Array) -> Array:
@@ -112,27 +125,41 @@ def _move_patches(
 
 
 @serial
-def chunk_length(pixels: int) -> int:
+def chunk_length(pixels: int, weights: int) -> int:
     """Nearly equal chunks, so that no product is left with a few rows, and of whole tiles."""
-    return ROWS * max(1, -(-pixels // (ROWS * max(1, -(-pixels // _CHUNK)))))
+    most = _CHUNK if weights > NARROW else _NARROW_CHUNK
+    return ROWS * max(1, -(-pixels // (ROWS * max(1, -(-pixels // most)))))
 
 
 @parallel
-def _forward(x: Array, matrix: Array, kernel: int, stride: int, out: Array, parts: int) -> None:
+def _forward(
+    x: Array, matrix: Array, window: Window, constants: Array, gate: Gate, out: Array, parts: int
+) -> None:
     for part in prange(parts):
-        _forward_share(x, matrix, kernel, stride, out, np.intp(part), parts)
+        _forward_share(x, matrix, window, constants, gate, out, np.intp(part), parts)
 
 
 @serial
 def _forward_share(
-    x: Array, matrix: Array, kernel: int, stride: int, out: Array, part: int, parts: int
+    x: Array,
+    matrix: Array,
+    window: Window,
+    constants: Array,
+    gate: Gate,
+    out: Array,
+    part: int,
+    parts: int,
 ) -> None:
-    z = out.reshape(-1, len(matrix))
+    kernel, stride = window
+    z, runs = out.reshape(-1, len(matrix)), epilogue.runs_of(constants)
     begin, end = spans.share(len(z), part, parts)
-    chunk = chunk_length(end - begin)
+    chunk = chunk_length(end - begin, matrix.size)
     pointwise = kernel == 1 and stride == 1
     scratch = np.empty((0 if pointwise else chunk, matrix.shape[1]), np.float32)
     pixels = x.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
+    # Or the tile would transpose it for every chunk.
+    transposed = matrix.size > NARROW or end - begin <= chunk
+    right = matrix if transposed else spans.transposed(matrix)
     for first in range(begin, end, chunk):
         last = min(first + chunk, end)
         patches = pixels[first:last] if pointwise else scratch[: last - first]
@@ -140,33 +167,53 @@ def _forward_share(
             _move_patches(x, kernel, stride, first, patches, NO)
         following = slice(last, min(last + chunk, end))
         soon = pixels[following], z[following]
-        matmul(patches, NO, matrix, YES, z[first:last], NO, NO, soon)
+        matmul(patches, NO, right, transposed, z[first:last], NO, NO, soon)
+        epilogue.finish(z[first:last], runs, gate)
 
 
 @parallel
 def _backward(
     x: Array,
     matrix: Array,
-    kernel: int,
-    stride: int,
+    window: Window,
+    constants: Array,
+    gate: Gate,
     rough: bool,
-    dz: Array,
+    y: Array,
+    dy: Array,
     dx: Array,
     sums: Array,
+    totals: Array,
 ) -> None:
+    scaled = epilogue.scaled(matrix, constants)
     # Patches overlap, so a worker takes whole pictures.
     for part in prange(len(sums)):
         a, b = spans.share(len(x), part, len(sums))
-        _backward_share(x[a:b], matrix, kernel, stride, rough, dz[a:b], dx[a:b], sums[part])
+        runs = epilogue.runs_of(constants)
+        _backward_share(
+            x[a:b], scaled, window, runs, gate, rough, y[a:b], dy[a:b], dx[a:b], sums[part]
+        )
+        epilogue.add_sums(runs, totals[part])
 
 
 @serial
 def _backward_share(
-    x: Array, matrix: Array, kernel: int, stride: int, rough: bool, dz: Array, dx: Array, dw: Array
+    x: Array,
+    matrix: Array,
+    window: Window,
+    runs: Array,
+    gate: Gate,
+    rough: bool,
+    y: Array,
+    dy: Array,
+    dx: Array,
+    dw: Array,
 ) -> None:
-    gradients = dz.reshape(-1, len(matrix))
-    chunk = chunk_length(len(gradients))
+    kernel, stride = window
+    gradients, outputs = dy.reshape(-1, len(matrix)), y.reshape(-1, len(matrix))
+    chunk = chunk_length(len(gradients), matrix.size)
     pointwise = kernel == 1 and stride == 1
+    room = spans.aligned(chunk * len(matrix))
     scratch = np.empty((0 if pointwise else chunk, matrix.shape[1]), np.float32)
     pixels = x.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
     dpixels = dx.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
@@ -174,14 +221,17 @@ def _backward_share(
     if not pointwise:
         spans.fill(dx.reshape(-1), 0, dx.size, 0.0)
     for first in range(0, len(gradients), chunk):
-        g, following = gradients[first : first + chunk], slice(first + chunk, first + 2 * chunk)
+        these, following = slice(first, first + chunk), slice(first + chunk, first + 2 * chunk)
+        g = epilogue.pulled_back(gradients[these], outputs[these], runs, gate, room)
         if pointwise:
-            patches, dpatches = pixels[first : first + chunk], dpixels[first : first + chunk]
+            patches, dpatches = pixels[these], dpixels[these]
         else:
             patches = dpatches = scratch[: len(g)]
             _move_patches(x, kernel, stride, first, patches, NO)
-        matmul(g, YES, patches, NO, dw, first > 0, rough, (dpatches, gradients[following]))
+        next_y = outputs[following] if gate[0] else g[:0]
+        soon = dpatches if dx.size else next_y, gradients[following]
+        matmul(g, YES, patches, NO, dw, first > 0, rough, soon)
         if dx.size:
-            matmul(g, NO, matrix, NO, dpatches, NO, rough, (pixels[following], g[:0]))
+            matmul(g, NO, matrix, NO, dpatches, NO, rough, (pixels[following], next_y))
             if not pointwise:
                 _move_patches(dx, kernel, stride, first, dpatches, YES)

@@ -1,174 +1,174 @@
-"""Depthwise convolution, vectorised over channels, a band of rows at a time."""
+"""Depthwise convolution, vectorised over channels."""
 
 import numpy as np
 from numba import prange
 
 from ppcommon.arrays import Array
-from ppcommon.ops.cpu.bridge import empty
+from ppcommon.ops.cpu import epilogue
 from ppcommon.ops.cpu.jit import parallel, serial, thread_count
-from ppcommon.ops.cpu.simd import LANES, fma, load, splat, store
-from ppcommon.ops.cpu.spans import aligned, aligned_zeros, padded_band, share, whole_vectors
+from ppcommon.ops.cpu.memory import empty
+from ppcommon.ops.cpu.per_channel import Gate
+from ppcommon.ops.cpu.simd import FLOAT, LANES, place
+from ppcommon.ops.cpu.spans import aligned, aligned_zeros, share, whole_vectors
+from ppcommon.ops.cpu.stencil import PIXELS, Row, Stencil, convolve, pull_back
 
-_BAND = 10  # output rows; their input stays in the L2 cache
-_PIXELS = 4  # computed together, to share each tap's load
 
-
-def forward(x: Array, weight: Array, stride: int) -> Array:
+def forward(x: Array, weight: Array, stride: int, constants: Array, gate: Gate) -> Array:
     count, height, width, channels = x.shape
     out = empty(count, -(-height // stride), -(-width // stride), channels)
-    _convolve(x, _taps(weight, False), stride, 1, out, thread_count())
+    _forward(x, weight, stride, constants, gate, out, thread_count())
     return out
 
 
 def backward(
-    x: Array, weight: Array, stride: int, dz: Array, want_dx: bool
-) -> tuple[Array | None, Array]:
-    channels, _, kernel, _ = weight.shape
-    sums = np.zeros((thread_count(), kernel, kernel, whole_vectors(channels)), np.float32)
-    _correlate(x, dz, stride, sums)
-    dw = np.ascontiguousarray(sums.sum(axis=0)[:, :, :channels].transpose(2, 0, 1))
-    dx = None
-    if want_dx:
-        dx = empty(*x.shape)
-        _convolve(dz, _taps(weight, True), 1, stride, dx, thread_count())
-    return dx, dw.reshape(weight.shape)
+    x: Array,
+    weight: Array,
+    stride: int,
+    constants: Array,
+    gate: Gate,
+    y: Array,
+    dy: Array,
+    want_dx: bool,
+) -> tuple[Array | None, Array, Array]:
+    """As `dense.backward`."""
+    parts, dx = thread_count(), empty(*x.shape)
+    sums = np.empty((parts, *weight.shape), np.float32)
+    totals = np.zeros((parts, len(weight)), np.float32)
+    _backward(x, weight, stride, constants, gate, y, dy, dx, sums, totals)
+    return (dx if want_dx else None), (sums[0] if parts == 1 else sums.sum(axis=0)), totals
 
 
 @serial
-def _taps(weight: Array, flip: bool) -> Array:
-    channels, _, kernel, _ = weight.shape
-    taps = aligned_zeros(kernel**2, whole_vectors(channels)).reshape(kernel, kernel, -1)
-    for y in range(kernel):
-        for x in range(kernel):
-            row, column = (kernel - 1 - y, kernel - 1 - x) if flip else (y, x)
-            for c in range(channels):
-                taps[y, x, c] = weight[c, 0, row, column]
+def _taps(matrix: Array) -> Array:
+    """[2, vectors · taps · LANES]: the weights [C, taps] by vectors, and zeros for their gradients."""
+    channels, count = matrix.shape
+    taps = aligned_zeros(2, whole_vectors(channels) * count)
+    for c in range(channels):
+        for tap in range(count):
+            taps[0, (c // LANES * count + tap) * LANES + c % LANES] = matrix[c, tap]
     return taps
 
 
 @parallel
-def _convolve(x: Array, taps: Array, stride: int, spread: int, out: Array, parts: int) -> None:
+def _forward(
+    x: Array, weight: Array, stride: int, constants: Array, gate: Gate, out: Array, parts: int
+) -> None:
     for part in prange(parts):
-        _convolve_share(x, taps, stride, spread, out, np.intp(part), parts)
+        _forward_share(x, weight, stride, constants, gate, out, np.intp(part), parts)
 
 
 @serial
-def _convolve_share(
-    x: Array, taps: Array, stride: int, spread: int, out: Array, part: int, parts: int
+def _forward_share(
+    x: Array,
+    weight: Array,
+    stride: int,
+    constants: Array,
+    gate: Gate,
+    out: Array,
+    part: int,
+    parts: int,
 ) -> None:
-    """With a `spread` of 2 this is the transposed convolution: its pixels fall into four phases."""
-    count, height, width, _ = out.shape
-    kernel, _, depth = taps.shape
-    pad = kernel // 2
-    phase_height, phase_width = -(-height // spread), -(-width // spread)
-    columns = (-(-phase_width // _PIXELS) * _PIXELS - 1) * stride + kernel
-    band = aligned(((_BAND - 1) * stride + kernel) * columns * depth)
-    tables = [_tap_table(kernel, spread, phase, columns, depth) for phase in range(spread**2)]
-    line, end = share(count * phase_height, part, parts)
-    while line < end:
-        image, top = divmod(line, phase_height)
-        rows = min(_BAND, phase_height - top, end - line)
-        padded_band(x[image], top * stride - pad, (rows - 1) * stride + kernel, pad, columns, band)
-        for y in range(top * spread, min(height, (top + rows) * spread)):
-            source = band[(y // spread - top) * stride * columns * depth :]
-            for left in range(min(spread, width)):
-                table = tables[y % spread * spread + left]
-                _convolve_row(source, stride * depth, taps, table, out[image, y, left:], spread)
-        line += rows
-
-
-@serial
-def _tap_table(kernel: int, spread: int, phase: int, columns: int, depth: int) -> Array:
-    """For each tap that meets an input pixel: where that pixel is, and where the tap is."""
-    table, used, pad = np.empty((kernel * kernel, 2), np.intp), 0, kernel // 2
-    for tap in range(kernel * kernel):
-        y, x = phase // spread + tap // kernel - pad, phase % spread + tap % kernel - pad
-        if y % spread == 0 and x % spread == 0:
-            table[used, 0] = ((y // spread + pad) * columns + x // spread + pad) * depth
-            table[used, 1] = tap * depth
-            used += 1
-    return table[:used]
-
-
-@serial
-def _convolve_row(
-    band: Array, step: int, taps: Array, table: Array, out: Array, spread: int
-) -> None:
-    width, channels = out.shape
-    gap = spread * channels
-    for left in range(0, width, _PIXELS * spread):
-        for c in range(0, channels, LANES):
-            start = left // spread * step + c
-            s0 = s1 = s2 = s3 = splat(0.0)
-            for tap in range(len(table)):
-                at, w = start + table[tap, 0], load(taps, table[tap, 1] + c)
-                s0 = fma(w, load(band, at), s0)
-                s1 = fma(w, load(band, at + step), s1)
-                s2 = fma(w, load(band, at + 2 * step), s2)
-                s3 = fma(w, load(band, at + 3 * step), s3)
-            to = left * channels + c
-            store(out, to, s0, channels - c)
-            if left + spread < width:
-                store(out, to + gap, s1, channels - c)
-            if left + 2 * spread < width:
-                store(out, to + 2 * gap, s2, channels - c)
-            if left + 3 * spread < width:
-                store(out, to + 3 * gap, s3, channels - c)
+    count, height, width, channels = out.shape
+    _, x_height, x_width, _ = x.shape
+    kernel, step = weight.shape[2], channels * FLOAT
+    taps, runs = _taps(weight.reshape(channels, -1)), epilogue.runs_of(constants)
+    for line in range(*share(count * height, part, parts)):
+        image, y = divmod(line, height)
+        top = y * stride - kernel // 2
+        skipped = max(0, -top)
+        rows = min(kernel, x_height - top) - skipped
+        source = place(x, (image * x_height + top + skipped) * x_width * step)
+        target = place(out, line * width * step)
+        for left in range(0, width, PIXELS):
+            for c in range(0, channels, LANES):
+                own = place(taps, (c * kernel + skipped * LANES) * kernel * FLOAT)
+                convolve(
+                    Stencil(kernel, stride, left, channels - c, step, rows, own),
+                    Row(source + c * FLOAT, x_width),
+                    Row(target + c * FLOAT, width),
+                )
+        epilogue.finish(out[image, y], runs, gate)
 
 
 @parallel
-def _correlate(x: Array, dz: Array, stride: int, sums: Array) -> None:
+def _backward(
+    x: Array,
+    weight: Array,
+    stride: int,
+    constants: Array,
+    gate: Gate,
+    y: Array,
+    dy: Array,
+    dx: Array,
+    sums: Array,
+    totals: Array,
+) -> None:
     for part in prange(len(sums)):
-        _correlate_share(x, dz, stride, sums[part], np.intp(part), len(sums))
+        lines = share(len(x) * x.shape[1], part, len(sums))
+        _backward_share(
+            x, weight, stride, constants, gate, y, dy, dx, lines, sums[part], totals[part]
+        )
 
 
 @serial
-def _correlate_share(x: Array, dz: Array, stride: int, sums: Array, part: int, parts: int) -> None:
-    """Add one worker's share of the weight gradient to sums [k, k, depth]."""
-    count, height, width, _ = dz.shape
-    kernel, _, depth = sums.shape
-    columns = (width - 1) * stride + kernel
-    band = aligned(((_BAND - 1) * stride + kernel) * columns * depth)
-    gradients = aligned(_BAND * width * depth)
-    pad = kernel // 2
-    line, end = share(count * height, part, parts)
+def _backward_share(
+    x: Array,
+    weight: Array,
+    stride: int,
+    constants: Array,
+    gate: Gate,
+    y: Array,
+    dy: Array,
+    dx: Array,
+    lines: tuple[int, int],
+    dw: Array,
+    totals: Array,
+) -> None:
+    """For some rows of the input, counted through all pictures."""
+    height, channels, kernel = x.shape[1], len(weight), weight.shape[2]
+    taps = _taps(epilogue.scaled(weight.reshape(channels, -1), constants))
+    runs, unsummed = epilogue.runs_of(constants), epilogue.runs_of(constants)
+    row_size = dy[0, 0].size
+    room = aligned(dy[0].size)
+    g = room.reshape(dy[0].shape)
+    line, end = lines
     while line < end:
         image, top = divmod(line, height)
-        rows = min(_BAND, height - top, end - line)
-        needed = (rows - 1) * stride + kernel
-        padded_band(x[image], top * stride - pad, needed, pad, columns, band)
-        padded_band(dz[image], top, rows, 0, width, gradients)
-        for y in range(rows):
-            for c in range(0, depth, LANES):
-                for ky in range(kernel):
-                    at = (y * stride + ky) * columns * depth + c
-                    row = (y * width * depth + c, width, depth, stride * depth)
-                    _correlate_row(band, at, gradients, row, sums, ky * kernel * depth + c, kernel)
-        line += rows
+        bottom = min(height, top + end - line)
+        ready = max(0, (top - kernel // 2) // stride)
+        for row in range(top, bottom):
+            # The gradient is pulled back a row at a time, just before it is first needed.
+            while ready < min(len(g), (row + kernel // 2) // stride + 1):
+                mine = runs if top <= ready * stride < bottom else unsummed
+                at = room[ready * row_size :]
+                epilogue.pulled_back(dy[image, ready], y[image, ready], mine, gate, at)
+                ready += 1
+            source = g if gate[0] else dy[image]
+            _backward_row(source, x[image, row], dx[image, row], row, kernel, stride, taps)
+        line += bottom - top
+    epilogue.add_sums(runs, totals)
+    matrix, count = dw.reshape(channels, -1), kernel * kernel
+    for c in range(channels):
+        for tap in range(count):
+            matrix[c, tap] = taps[1, (c // LANES * count + tap) * LANES + c % LANES]
 
 
 @serial
-def _correlate_row(
-    band: Array, at: int, dz: Array, row: tuple[int, ...], sums: Array, to: int, kernel: int
+def _backward_row(
+    g: Array, x: Array, dx: Array, row: int, kernel: int, stride: int, taps: Array
 ) -> None:
-    """One row of three or five taps against one row of the gradient."""
-    start, width, depth, step = row
-    s0, s1, s2 = load(sums, to), load(sums, to + depth), load(sums, to + 2 * depth)
-    s3 = s4 = splat(0.0)
-    if kernel == 5:
-        s3, s4 = load(sums, to + 3 * depth), load(sums, to + 4 * depth)
-    for x in range(width):
-        g = load(dz, start + x * depth)
-        s0 = fma(g, load(band, at), s0)
-        s1 = fma(g, load(band, at + depth), s1)
-        s2 = fma(g, load(band, at + 2 * depth), s2)
-        if kernel == 5:
-            s3 = fma(g, load(band, at + 3 * depth), s3)
-            s4 = fma(g, load(band, at + 4 * depth), s4)
-        at += step
-    store(sums, to, s0, LANES)
-    store(sums, to + depth, s1, LANES)
-    store(sums, to + 2 * depth, s2, LANES)
-    if kernel == 5:
-        store(sums, to + 3 * depth, s3, LANES)
-        store(sums, to + 4 * depth, s4, LANES)
+    width, channels = x.shape
+    step, reach = channels * FLOAT, row + kernel // 2
+    last = min(len(g) - 1, reach // stride)
+    skipped = reach - last * stride  # rows of the kernel
+    rows = min(last + 1, -(-(kernel - skipped) // stride))
+    for left in range(0, width, PIXELS):
+        for c in range(0, channels, LANES):
+            own = place(taps, (c * kernel + skipped * LANES) * kernel * FLOAT)
+            pull_back(
+                Stencil(kernel, stride, left, channels - c, step, rows, own),
+                Row(place(g, last * g.shape[1] * step + c * FLOAT), g.shape[1]),
+                Row(place(x, c * FLOAT), width),
+                Row(place(dx, c * FLOAT), width),
+                taps.shape[1] * FLOAT,
+            )

@@ -7,8 +7,9 @@ from scipy.special import expit
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR
 from ppcommon.ops.cpu import per_channel
-from ppcommon.ops.cpu.bridge import Pullback, apply
+from ppcommon.ops.cpu.bridge import apply
 from ppcommon.ops.cpu.recomputing import recall, with_recipe
+from ppcommon.ops.cpu.tape import Pullback
 
 _NO_GATE = per_channel.gate_of(LINEAR)
 

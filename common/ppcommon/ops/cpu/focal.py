@@ -4,8 +4,10 @@ import numpy as np
 from paddle import Tensor
 
 from ppcommon.arrays import Array
-from ppcommon.ops.cpu.bridge import Pullback, apply, empty
+from ppcommon.ops.cpu.bridge import apply
 from ppcommon.ops.cpu.jit import serial
+from ppcommon.ops.cpu.memory import empty
+from ppcommon.ops.cpu.tape import Pullback
 
 _LARGE = 30.0  # softplus is the identity beyond this
 _ONE, _TWO = np.float32(1), np.float32(2)

@@ -36,7 +36,10 @@ def serial(function: Callable[..., Any], **more: bool) -> Any:
 
 
 def parallel(function: Callable[..., Any]) -> Any:
-    """A kernel for Python to call, whose `prange` is a plain loop where the pool is lost."""
+    """A kernel for Python to call, whose `prange` is a plain loop on one thread.
+
+    So it is where the pool is lost.
+    """
     on_pool = serial(function, parallel=True)
 
     @cache
@@ -45,7 +48,10 @@ def parallel(function: Callable[..., Any]) -> Any:
         twin.__qualname__ = f"{function.__qualname__}_alone"  # the cache goes by this name
         return serial(twin)
 
-    return lambda *arguments: (alone() if _pool_is_lost else on_pool)(*arguments)
+    def run(*arguments: Any) -> Any:
+        return (alone() if _pool_is_lost or _count.get() == 1 else on_pool)(*arguments)
+
+    return run
 
 
 def _after_fork() -> None:

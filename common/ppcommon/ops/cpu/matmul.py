@@ -9,15 +9,14 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu.blas import gemm
 from ppcommon.ops.cpu.jit import serial
-from ppcommon.ops.cpu.simd import LANES, load, pair, place, splat, store
+from ppcommon.ops.cpu.simd import FLOAT, LANES, load, pair, place, splat, store
 from ppcommon.ops.cpu.spans import aligned, whole_vectors
 from ppcommon.ops.cpu.tile import HAS_PAIRS, PANELS, ROWS, Tile, multiply
 
-_NARROW = 2**16  # weights in a layer that the tile still beats BLAS on
+NARROW = 2**16  # weights in a layer that the tile still beats BLAS on
 _NARROW_IN_PAIRS = 2**18
 _DEPTH = 192  # terms summed in one go, so that a panel stays in the L1 cache
 _WIDTH = PANELS * LANES
-_FLOAT = 4  # bytes
 
 
 @serial
@@ -39,12 +38,12 @@ def matmul(
     rows, columns = out.shape
     terms = a.size // rows
     pairs = HAS_PAIRS and rough and terms % 2 == 0 and terms >= 2 * LANES
-    if (out.size if a_transposed else b.size) > (_NARROW_IN_PAIRS if pairs else _NARROW):
+    if (out.size if a_transposed else b.size) > (_NARROW_IN_PAIRS if pairs else NARROW):
         gemm(a, a_transposed, b, b_transposed, out, 1.0 if add else 0.0)
         return
     if pairs:
         a, b, terms = _paired(a, a_transposed), _paired(b, not b_transposed), terms // 2
-    row_step, term_step = (_FLOAT, rows * _FLOAT) if a_transposed else (terms * _FLOAT, _FLOAT)
+    row_step, term_step = (FLOAT, rows * FLOAT) if a_transposed else (terms * FLOAT, FLOAT)
     panels = aligned(whole_vectors(columns) * min(terms, _DEPTH))
     turn, turns = 0, -(-rows // ROWS) * -(-columns // _WIDTH) * terms
     pace, other_pace = -(-soon[0].nbytes // turns), -(-soon[1].nbytes // turns)
@@ -57,9 +56,9 @@ def matmul(
                     place(a, top * row_step + first * term_step),
                     row_step,
                     term_step,
-                    place(panels, left * depth * _FLOAT),
-                    place(out, (top * columns + left) * _FLOAT),
-                    columns * _FLOAT,
+                    place(panels, left * depth * FLOAT),
+                    place(out, (top * columns + left) * FLOAT),
+                    columns * FLOAT,
                     min(ROWS, rows - top),
                     min(_WIDTH, columns - left),
                     depth,

@@ -6,6 +6,7 @@ into runs of a few hundred floats, so that the loops vectorise for any number of
 Every activation is v · clip(gain · v + offset, floor, 1), so one kernel serves them all.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from numba import prange
 
 from ppcommon.arrays import Array
 from ppcommon.ops.activation import Activation
-from ppcommon.ops.cpu.bridge import empty
 from ppcommon.ops.cpu.jit import parallel, serial, thread_count
+from ppcommon.ops.cpu.memory import empty
 from ppcommon.ops.cpu.spans import aligned, aligned_zeros, share
 
 Gate = tuple[np.float32, np.float32, np.float32]
@@ -24,6 +25,7 @@ _ONE = np.float32(1)
 _FLUSH = 64  # runs summed in float32 before the sums move to float64
 
 
+@cache
 def gate_of(activation: Activation) -> Gate:
     gain, offset, floor = {
         "linear": (0, 1, 0),

@@ -6,10 +6,12 @@ from paddle import Tensor
 
 from ppcommon.arrays import Array
 from ppcommon.ops.cpu import spans
-from ppcommon.ops.cpu.bridge import Pullback, apply, empty
+from ppcommon.ops.cpu.bridge import apply
 from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.memory import empty
 from ppcommon.ops.cpu.recomputing import recall, with_recipe
 from ppcommon.ops.cpu.simd import LANES, if_greater, load, splat, store
+from ppcommon.ops.cpu.tape import Pullback
 
 
 def max_pool(x: Tensor, kernel: int, stride: int) -> Tensor:

@@ -9,7 +9,7 @@ _rough = ContextVar("rough", default=False)
 
 @contextmanager
 def rough_gradients() -> Iterator[None]:
-    """Let the gradients of 1×1 convolutions multiply in bfloat16, on a CPU that is faster so.
+    """Let 1×1 convolutions' gradients, and Muon, multiply in bfloat16 on a CPU that is faster so.
 
     The forward pass stays exact: rounding there changes a detector's gradient by a quarter.
     """

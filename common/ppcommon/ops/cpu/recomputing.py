@@ -10,7 +10,8 @@ from collections.abc import Callable
 from paddle import Tensor
 
 from ppcommon.arrays import Array
-from ppcommon.ops.cpu.bridge import view
+from ppcommon.ops.cpu.memory import view
+from ppcommon.ops.cpu.tape import Map
 
 Recipe = Callable[[], Array]
 
@@ -27,5 +28,5 @@ def recall(x: Tensor) -> Recipe:
     """Gives the values of `x` later, and holds on to them only if they cannot be made again."""
     if recipe := getattr(x, "recipe", None):
         return recipe
-    twin = x if x.stop_gradient else x.detach()  # inference has no graph to let go of
-    return lambda: view(twin)
+    array = x.array if isinstance(x, Map) else view(x.detach())  # neither holds on to the graph
+    return lambda: array

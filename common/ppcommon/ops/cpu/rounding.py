@@ -4,8 +4,10 @@ import numpy as np
 from paddle import Tensor
 
 from ppcommon.arrays import Array
-from ppcommon.ops.cpu.bridge import Pullback, apply, empty
+from ppcommon.ops.cpu.bridge import apply
 from ppcommon.ops.cpu.jit import serial
+from ppcommon.ops.cpu.memory import empty
+from ppcommon.ops.cpu.tape import Pullback
 
 
 def rounded(x: Tensor, step: Tensor, lowest: int, highest: int) -> Tensor:

@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+FLOAT = 4  # bytes
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 INTS = ir.VectorType(_INT, LANES)
@@ -22,7 +23,7 @@ class _Vector(types.Type):
     pass
 
 
-_vector = _Vector("float32x16")
+VECTOR = _Vector("float32x16")
 
 
 @register_model(_Vector)
@@ -48,7 +49,7 @@ def splat(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return repeat(builder, args[0], FLOATS)
 
-    return _vector(types.float32), emit
+    return VECTOR(types.float32), emit
 
 
 @intrinsic
@@ -56,7 +57,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
 
-    return _vector(array, types.intp), emit
+    return VECTOR(array, types.intp), emit
 
 
 @intrinsic
@@ -75,18 +76,50 @@ def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
+def _mask(builder: Any, count: Any) -> Any:
+    lanes = repeat(builder, builder.trunc(count, _INT), INTS)
+    return builder.icmp_signed("<", INTS(list(range(LANES))), lanes)
+
+
+def read_lanes(builder: Any, address: Any, count: Any) -> Any:
+    operands = address, _INT(4), _mask(builder, count), FLOATS(None)
+    return call(builder, _MASKED.format("load"), FLOATS, *operands)
+
+
+def write_lanes(builder: Any, address: Any, value: Any, count: Any) -> None:
+    operands = value, address, _INT(4), _mask(builder, count)
+    call(builder, _MASKED.format("store"), ir.VoidType(), *operands)
+
+
+def _if_whole(builder: Any, count: Any) -> Any:
+    return builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True)
+
+
 def write(builder: Any, address: Any, value: Any, count: Any, add: Any) -> None:
-    lanes = builder.trunc(count, _INT)
-    whole_vector = builder.icmp_signed(">=", lanes, _INT(LANES))
-    with builder.if_else(whole_vector, likely=True) as (whole, part):
+    with _if_whole(builder, count) as (whole, part):
         with whole:
             total = builder.fadd(value, builder.load(address, align=4))
             builder.store(builder.select(add, total, value), address, align=4)
         with part:
-            mask = builder.icmp_signed("<", INTS(list(range(LANES))), repeat(builder, lanes, INTS))
-            before = call(builder, _MASKED.format("load"), FLOATS, address, _INT(4), mask, value)
-            total = builder.select(add, builder.fadd(value, before), value)
-            call(builder, _MASKED.format("store"), ir.VoidType(), total, address, _INT(4), mask)
+            total = builder.fadd(value, read_lanes(builder, address, count))
+            write_lanes(builder, address, builder.select(add, total, value), count)
+
+
+@intrinsic
+def load_some(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """Read the first `count` lanes, or all if `count` is larger. The rest are zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        value = cgutils.alloca_once(builder, FLOATS)
+        with _if_whole(builder, args[2]) as (whole, part):
+            with whole:
+                builder.store(builder.load(address, align=4), value)
+            with part:
+                builder.store(read_lanes(builder, address, args[2]), value)
+        return builder.load(value)
+
+    return VECTOR(array, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -102,7 +135,7 @@ def store(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
             cgutils.false_bit,
         )
 
-    return types.void(array, types.intp, _vector, types.intp), emit
+    return types.void(array, types.intp, VECTOR, types.intp), emit
 
 
 def multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:
@@ -116,7 +149,15 @@ def fma(_: Any, a: Any, b: Any, total: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return multiply_add(builder, *args)
 
-    return _vector(_vector, _vector, _vector), emit
+    return VECTOR(VECTOR, VECTOR, VECTOR), emit
+
+
+@intrinsic
+def times(_: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fmul(*args)
+
+    return VECTOR(VECTOR, VECTOR), emit
 
 
 @intrinsic
@@ -128,7 +169,7 @@ def pair(_: Any, a: Any, b: Any) -> Any:
         both = builder.or_(builder.lshr(low, INTS(16)), builder.and_(high, INTS(-0x10000)))
         return builder.bitcast(both, FLOATS)
 
-    return _vector(_vector, _vector), emit
+    return VECTOR(VECTOR, VECTOR), emit
 
 
 @intrinsic
@@ -138,4 +179,4 @@ def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
 
-    return _vector(_vector, _vector, _vector, _vector), emit
+    return VECTOR(VECTOR, VECTOR, VECTOR, VECTOR), emit

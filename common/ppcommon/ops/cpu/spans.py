@@ -72,29 +72,11 @@ def whole_vectors(channels: int) -> int:
 
 
 @serial
-def padded_band(image: Array, top: int, rows: int, pad: int, columns: int, band: Array) -> None:
-    """Copy rows of image [H, W, C] to `band` as [rows, columns, whole_vectors(C)].
-
-    Each row starts with `pad` zero pixels, and whatever lies outside the image is zero, so that
-    kernels need no tests at the borders.
-    """
-    height, width, channels = image.shape
-    depth = whole_vectors(channels)
-    source = image.reshape(-1)
-    count = min(width, columns - pad)
-    for row in range(rows):
-        y, line = top + row, row * columns * depth
-        if not 0 <= y < height:
-            fill(band, line, columns * depth, 0.0)
-            continue
-        start, to = y * width * channels, line + pad * depth
-        fill(band, line, pad * depth, 0.0)
-        fill(band, to + count * depth, (columns - pad - count) * depth, 0.0)
-        # Spare lanes take a neighbour's numbers, as no result is read from them.
-        quick = min(count, (len(source) - start - depth) // channels + 1)
-        for x in range(quick):
-            for c in range(0, depth, LANES):
-                store(band, to + x * depth + c, load(source, start + x * channels + c), LANES)
-        for x in range(max(quick, 0), count):
-            fill(band, to + x * depth, depth, 0.0)
-            copy(source, start + x * channels, band, to + x * depth, channels)
+def transposed(matrix: Array) -> Array:
+    rows, columns = matrix.shape
+    out = aligned(matrix.size).reshape(columns, rows)
+    for top in range(0, rows, LANES):
+        for column in range(columns):
+            for row in range(top, min(rows, top + LANES)):
+                out[column, np.uintp(row)] = matrix[np.uintp(row), column]
+    return out

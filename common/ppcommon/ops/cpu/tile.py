@@ -16,8 +16,9 @@ from ppcommon.ops.cpu.simd import FLOATS, INTS, LANES, call, multiply_add, repea
 
 _, _CPU, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 
+HAS_WIDE_REGISTERS = "+avx512f" in _FEATURES
 # Either fills three quarters of the registers, and leaves the rest to the operands.
-ROWS, PANELS = (8, 3) if "+avx512f" in _FEATURES else (6, 1)
+ROWS, PANELS = (8, 3) if HAS_WIDE_REGISTERS else (6, 1)
 # Whether the CPU multiplies pairs of bfloat16 as fast as floats. Intel's have not been timed.
 HAS_PAIRS = "+avx512bf16" in _FEATURES and _CPU.startswith("znver")
 
@@ -56,11 +57,11 @@ def multiply(_: Any, tile: Any, add: Any, pairs: Any, ahead: Any) -> Any:
     return types.void(tile, types.boolean, types.boolean, ahead), emit
 
 
-def _moved(builder: Any, place: Any, count: Any, step: Any) -> Any:
+def moved(builder: Any, place: Any, count: Any, step: Any) -> Any:
     return builder.add(place, builder.mul(count, step))
 
 
-def _vector_at(builder: Any, place: Any, index: Any) -> Any:
+def vector_at(builder: Any, place: Any, index: Any) -> Any:
     return builder.gep(builder.inttoptr(place, FLOATS.as_pointer()), [index])
 
 
@@ -75,7 +76,7 @@ def _emit_tile(builder: Any, t: Tile, panels: int, add: Any, pairs: Any, ahead: 
             _emit_sums(builder, t, sums, step, ahead)
     for r, p in product(range(ROWS), range(panels)):
         with builder.if_then(builder.icmp_signed("<", _number(r), t.height), likely=True):
-            place = _vector_at(builder, _moved(builder, t.out, _number(r), t.out_step), _number(p))
+            place = vector_at(builder, moved(builder, t.out, _number(r), t.out_step), _number(p))
             lanes = builder.sub(t.width, _number(p * LANES)) if p == panels - 1 else _number(LANES)
             write(builder, place, builder.load(sums[r][p]), lanes, add)
 
@@ -88,18 +89,18 @@ def _emit_sums(builder: Any, t: Tile, sums: list[list[Any]], step: Any, ahead: A
         starts.append(builder.select(there, builder.add(starts[-1], t.row_step), starts[-1]))
     with cgutils.for_range(builder, t.depth) as term:
         for place, pace in ahead:
-            _prefetch(builder, _moved(builder, place, term.index, pace))
-        indices = (_moved(builder, term.index, _number(p), t.depth) for p in range(len(sums[0])))
-        weights = [builder.load(_vector_at(builder, t.panels, i), align=4) for i in indices]
+            prefetch(builder, moved(builder, place, term.index, pace))
+        indices = (moved(builder, term.index, _number(p), t.depth) for p in range(len(sums[0])))
+        weights = [builder.load(vector_at(builder, t.panels, i), align=4) for i in indices]
         for start, row in zip(starts, sums, strict=True):
-            place = _moved(builder, start, term.index, t.term_step)
+            place = moved(builder, start, term.index, t.term_step)
             value = builder.load(builder.inttoptr(place, FLOATS.element.as_pointer()))
             value = repeat(builder, value, FLOATS)
             for weight, total in zip(weights, row, strict=True):
                 builder.store(step(builder, value, weight, builder.load(total)), total)
 
 
-def _prefetch(builder: Any, place: Any) -> None:
+def prefetch(builder: Any, place: Any) -> None:
     """Into the L2 cache. Any place will do: a prefetch never faults."""
     hints = map(cgutils.int32_t, (0, 2, 1))  # for reading, of middling use, data
     pointer = builder.inttoptr(place, cgutils.voidptr_t)
