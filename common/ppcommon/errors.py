@@ -4,6 +4,7 @@ import difflib
 import importlib.util
 from collections.abc import Iterable
 
+from ppcommon import paddle_builds
 from ppcommon.urls import without_secrets
 
 
@@ -27,10 +28,26 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
 
 
 def require(extra: str, *modules: str) -> None:
-    """Name the install line when a module of an extra is missing."""
+    """Name the install line when a module of an extra is missing, or Paddle is of another version."""
+    if "paddle" in modules and (fault := paddle_builds.wrong_version()):
+        raise UserError(fault)
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise UserError(
-                f"This needs '{module}', which is not installed. "
-                f'In the project\'s folder, run: pip install ".[{extra}]"'
+                f"This needs '{module}', which is not installed. {_remedy(extra, module)}"
             )
+
+
+def _remedy(extra: str, module: str) -> str:
+    """`cpu` would overwrite a GPU's Paddle, and `gpu` is all the rest of it."""
+    line, beside_gpu = (f'pip install ".[{each}]"' for each in (extra, extra.replace("cpu", "gpu")))
+    if module != "paddle":
+        has_gpu_build = paddle_builds.GPU in paddle_builds.installed()
+        return f"In the project's folder, run: {beside_gpu if has_gpu_build else line}"
+    if paddle_builds.is_intel_mac():
+        return "Paddle has no build for Intel Macs, which can only run ONNX and ncnn exports."
+    for_cpu = line.replace("gpu", "cpu")
+    return (
+        f"For a CPU, run in the project's folder: {for_cpu}\n"
+        f"For a GPU, run: {paddle_builds.GPU_LINE}, and then: {beside_gpu}"
+    )

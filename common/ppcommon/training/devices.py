@@ -15,6 +15,7 @@ import paddle.distributed as dist
 
 from ppcommon.errors import UserError
 from ppcommon.ops.cpu import jit
+from ppcommon.paddle_builds import why_no_gpu
 
 T = TypeVar("T")
 
@@ -60,10 +61,7 @@ def select_device(device: str | None) -> bool:
     """Make it Paddle's default, and say whether it is a GPU. None takes a GPU if there is one."""
     has_gpu = paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() > 0
     if device == "gpu" and not has_gpu:
-        raise UserError(
-            "Paddle sees no GPU. Install its GPU build for your CUDA version "
-            "(https://www.paddlepaddle.org.cn/en/install/quick), or use --device cpu."
-        )
+        raise UserError(f"Paddle sees no GPU. {why_no_gpu()} Or use --device cpu.")
     gpu = has_gpu and device != "cpu"
     paddle.set_device("gpu" if gpu else "cpu")  # "gpu" is the one that the launcher chose
     return gpu
