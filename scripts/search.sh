@@ -2,7 +2,7 @@
 # A search on this machine's CPU, or with DEVICES on GPUs. Run it again with --resume after a kill.
 #   [DEVICES=0,1,2,3] scripts/search.sh DATA BUDGET [SEARCH OPTIONS]
 # With --paper first: the paper's supernet, space and recipe, from random weights.
-#   [DEVICES=…] [NODES=2 MASTER=HOST:PORT] [BATCH=32] scripts/search.sh --paper COCO BUDGET [SEARCH OPTIONS]
+#   [DEVICES=…] [NODES=2 MASTER=IP:PORT] [BATCH=32] scripts/search.sh --paper COCO BUDGET [SEARCH OPTIONS]
 set -euo pipefail
 paper=false
 if [[ "${1:-}" == --paper ]]; then
@@ -16,12 +16,10 @@ fi
 data="$1" budget="$2"
 shift 2
 
-DEVICES="${DEVICES:-cpu:1}"
-# shellcheck source=scripts/devices.sh
-source "$(dirname "$0")/devices.sh"
+launch=(python "$(dirname "$0")/launch.py")
 if $paper; then
   model=picodet-supernet-320
-  paper_batch picodet "$model"
-  set -- --model "$model" --space paper --recipe paper --weights none "${batching[@]}" "$@"
+  launch+=(--paper-batch "$model")
+  set -- --model "$model" --space paper --recipe paper --weights none "$@"
 fi
-launch picodet search "$data" --budget "$budget" "$@"
+DEVICES="${DEVICES:-cpu:1}" exec "${launch[@]}" picodet search "$data" --budget "$budget" "$@"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A paper's COCO run on one device, several, or several machines, at the paper's total batch.
-#   [DEVICES=0,1,2,3] [NODES=2 MASTER=HOST:PORT] [BATCH=32] scripts/train_paper.sh MODEL COCO [TRAIN OPTIONS]
+#   [DEVICES=0,1,2,3] [NODES=2 MASTER=IP:PORT] [BATCH=32] scripts/train_paper.sh MODEL COCO [TRAIN OPTIONS]
 set -euo pipefail
 if [[ $# -lt 2 ]]; then
   sed -n '2,3s/^# \{0,1\}//p' "$0" >&2
@@ -11,7 +11,5 @@ shift 2
 family=ppyolo
 [[ "$(basename "$model")" != picodet* ]] || family=picodet
 
-# shellcheck source=scripts/devices.sh
-source "$(dirname "$0")/devices.sh"
-paper_batch "$family" "$model"
-launch "$family" train "$data" --model "$model" --recipe paper "${batching[@]}" "$@"
+exec python "$(dirname "$0")/launch.py" --paper-batch "$model" \
+  "$family" train "$data" --model "$model" --recipe paper "$@"

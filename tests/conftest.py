@@ -1,5 +1,8 @@
 import contextlib
 import importlib
+import os
+import platform
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,7 @@ from hypothesis import settings
 import picodet
 from ppcommon.ops.cpu import jit
 from ppcommon.ops.dispatch import stock_ops
+from ppcommon.runtime.backends import lite_process
 from scripts.make_shapes import write_shapes
 from tests.samples import PLAIN
 
@@ -15,6 +19,20 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    for mark, here in (("posix", os.name == "posix"), ("linux", sys.platform == "linux")):
+        if item.get_closest_marker(mark) and not here:
+            pytest.skip(f"needs {mark}")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def lite_where_it_exists():
+    with pytest.MonkeyPatch.context() as patch:
+        if platform.machine().lower() not in ("x86_64", "amd64"):
+            patch.setattr(lite_process, "lite_python", lambda: pytest.skip("Lite needs x86-64"))
+        yield
 
 
 @pytest.fixture(scope="session")
