@@ -1,5 +1,6 @@
 """Maps the repository's folders to packages. The rest of the metadata is in pyproject.toml."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ FOLDERS = {
     "picodet": "picodet",
     "ppyolo": "ppyolo",
 }
+LINKED = "editable_wheel" in sys.argv and os.name != "nt"  # Windows' users may not make links
 
 
 def linked_in(folder: Path) -> dict[str, str]:
@@ -34,6 +36,6 @@ setup(
         "ppconfigs.picodet",
         "ppconfigs.ppyolo",
     ],
-    package_dir=linked_in(Path(".editable")) if "editable_wheel" in sys.argv else FOLDERS,
+    package_dir=linked_in(Path(".editable")) if LINKED else FOLDERS,
     package_data={"": ["*.yml", "*.txt", "*.html", "py.typed"]},
 )

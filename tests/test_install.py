@@ -9,8 +9,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import pytest
+from uv import find_uv_bin
+
+from scripts.environment import index_options
+
 ROOT = Path(__file__).parents[1]
 SOURCES = ("common", "configs", "picodet", "ppyolo")
+PYTHON = Path(sys.executable).name if os.name == "nt" else "python"
 PIP = (sys.executable, "-m", "pip")
 
 
@@ -29,14 +35,14 @@ def source_and_environment(folder):
     for file in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, folder / "source")
     run_in(folder, sys.executable, "-m", "venv", "--without-pip", "venv")
-    return folder / "source", folder / "venv/bin"
+    return folder / "source", folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
 
 
 def test_the_light_install_runs_an_export_beside_a_users_own_modules(tmp_path):
     run, (source, scripts) = partial(run_in, tmp_path), source_and_environment(tmp_path)
     run(*PIP, "wheel", "--no-deps", source)
     shutil.rmtree(source)
-    pip = (*PIP, "--python", scripts / "python")
+    pip = (*PIP, "--python", scripts / PYTHON)
     run(*pip, "install", "--no-compile", *tmp_path.glob("*.whl"))
 
     installed = {
@@ -51,7 +57,7 @@ def test_the_light_install_runs_an_export_beside_a_users_own_modules(tmp_path):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
     stored = ROOT / "tests/stored"
     predict = ("predict", stored / "version-1.onnx", stored / "shapes.png", "--json=found.json")
-    run(scripts / "python", "-m", "picodet", *predict)
+    run(scripts / PYTHON, "-m", "picodet", *predict)
     found, expected = (
         json.loads(path.read_text()) for path in (tmp_path / "found.json", stored / "shapes.json")
     )
@@ -60,9 +66,10 @@ def test_the_light_install_runs_an_export_beside_a_users_own_modules(tmp_path):
     assert "pip install" in run(scripts / "picodet", "train", ".", status=2)
 
 
+@pytest.mark.posix
 def test_a_users_mypy_finds_the_types_of_an_editable_install(tmp_path):
     run, (source, scripts) = partial(run_in, tmp_path), source_and_environment(tmp_path)
-    python = scripts / "python"
+    python = scripts / PYTHON
     run(*PIP, "--python", python, "install", "--no-deps", "--editable", source)
     (tmp_path / "program.py").write_text("import picodet\nreveal_type(picodet.load('m').classes)\n")
     checked = run(sys.executable, "-m", "mypy", "--python-executable", python, "program.py")
@@ -70,3 +77,32 @@ def test_a_users_mypy_finds_the_types_of_an_editable_install(tmp_path):
     (source / "configs/added.py").write_text("print('edited')")
     assert run(python, "-c", "import ppconfigs.added") == "edited\n"
     assert "No module named" in run(python, "-c", "import configs", status=1)
+
+
+@pytest.fixture(scope="module")
+def index():
+    return index_options(*PIP)
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.13"])
+@pytest.mark.parametrize(
+    ("system", "extras"),
+    [
+        ("x86_64-manylinux_2_28", "all openvino dev"),
+        ("aarch64-manylinux_2_28", "all"),
+        ("x86_64-pc-windows-msvc", "all openvino dev"),
+        ("aarch64-apple-darwin", "all openvino dev"),
+        ("x86_64-apple-darwin", "all openvino dev"),
+    ],
+)
+def test_every_system_has_wheels_of_the_dependencies(system, extras, python, index, monkeypatch):
+    monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0")
+    where = (
+        f"--python-platform={system}",
+        f"--python-version={python}",
+        f"--python={sys.executable}",
+    )
+    wanted = "pyproject.toml", "--only-binary=:all:", *(f"--extra={e}" for e in extras.split())
+    pins = run_in(ROOT, find_uv_bin(), "pip", "compile", *wanted, *where, *index)
+    assert ("paddlepaddle==3.2.2" in pins) == (system != "x86_64-apple-darwin")
+    assert "ncnn==" in pins and "opencv-python==" not in pins

@@ -28,7 +28,8 @@ def shipped() -> dict[str, Path]:
 def shipped_costs() -> dict[str, tuple[int, int]]:
     """Each shipped model's parameters and FLOPs for 80 classes, from scripts/measure_models.py."""
     rows = map(
-        str.split, resources.files("ppconfigs").joinpath("costs.txt").read_text().splitlines()
+        str.split,
+        resources.files("ppconfigs").joinpath("costs.txt").read_text(encoding="utf-8").splitlines(),
     )
     return {name: (int(parameters), int(flops)) for name, parameters, flops in rows}
 

@@ -15,6 +15,7 @@ import platformdirs
 
 from ppcommon.errors import CannotWrite, UserError
 from ppcommon.ledger import digest_of, record, recorded
+from ppcommon.systems import replace_file
 
 PathLike = str | os.PathLike[str]
 
@@ -113,7 +114,7 @@ def atomic_in_cache(path: Path) -> Iterator[Path]:
     with _scratch_for(path, "") as scratch:
         yield scratch
         _flush(scratch)
-        scratch.replace(path)
+        replace_file(scratch, path)
 
 
 def move_into_place(scratch: Path, path: Path) -> None:
@@ -124,7 +125,7 @@ def move_into_place(scratch: Path, path: Path) -> None:
         refuse_users_file(path)
         earlier = (recorded(path) or []) if path.exists() else []
         record(path, *dict.fromkeys([*earlier, digest]))
-        scratch.replace(path)
+        replace_file(scratch, path)
         record(path, digest)
 
 

@@ -12,6 +12,8 @@ import threading
 from functools import lru_cache
 from pathlib import Path
 
+from ppcommon.systems import replace_file
+
 LEDGER = ".ppdetectors-written"
 _DIGITS = 32
 _SPARE_LINES = 10_000  # outdated ones that are put up with
@@ -97,7 +99,7 @@ class _Ledger:
         """A line that another process adds just now is lost, which can only protect a file."""
         scratch = self._path.with_name(f"{LEDGER}.{os.getpid()}.partial")
         scratch.write_bytes(b"".join(_line(*entry) for entry in self._entries.items()))
-        scratch.replace(self._path)
+        replace_file(scratch, self._path)
         self._forget()
 
 

@@ -1,6 +1,5 @@
 """`search`, `probes`, `latency` and `pretrain`."""
 
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ppcommon.cli.output import percent, table
 from ppcommon.cli.train_command import print_next_steps
 from ppcommon.files import check_outputs
 from ppcommon.options import Given
+from ppcommon.systems import as_typed
 
 
 def search(calls: PicoDetCalls, given: Given[SearchCall]) -> None:
@@ -39,7 +39,7 @@ def search(calls: PicoDetCalls, given: Given[SearchCall]) -> None:
 def probes(calls: PicoDetCalls, given: Given[ProbesCall]) -> None:
     folder = calls.probes(**given.named)
     print(f"Copy {folder} to the device, and run there:")
-    print(" ", shlex.join(["picodet", "latency", folder.name]))
+    print(" ", as_typed("picodet", "latency", folder.name))
 
 
 def latency(calls: PicoDetCalls, given: Given[LatencyCall], files: Given[LatencyFiles]) -> None:
@@ -58,7 +58,7 @@ def pretrain(calls: PicoDetCalls, given: Given[PretrainCall]) -> None:
     result = calls.pretrain(**given.named)
     if result.run.writer:
         print(f"Top-1 accuracy {percent(result.accuracy)}: {result.backbone}\nNext:")
-        print(" ", shlex.join(["picodet", "train", "DATA", "--weights", str(result.backbone)]))
+        print(" ", as_typed("picodet", "train", "DATA", "--weights", str(result.backbone)))
 
 
 def _numbers(values: Iterable[float | None]) -> list[str]:

@@ -1,12 +1,11 @@
 """`train`."""
 
-import shlex
-
 from ppcommon.api.calls import Calls
 from ppcommon.api.signatures import TrainCall
 from ppcommon.cli.output import percent
 from ppcommon.data.sets import Paths, listed
 from ppcommon.options import Given
+from ppcommon.systems import as_typed
 from ppcommon.training.history import Run
 
 
@@ -23,6 +22,6 @@ def print_next_steps(calls: Calls, result: Run, data: Paths) -> None:
     sets = map(str, listed(settings.val or data))
     name, best = calls.family.name, str(result.best)
     print(f"Best AP {percent(result.ap)}, AP50 {percent(result.ap50)}: {best}\nNext:")
-    print(" ", shlex.join([name, "eval", best, *sets, *images, *classes]))
-    print(" ", shlex.join([name, "predict", best, "PICTURES"]))
-    print(" ", shlex.join([name, "export", best, "--format", "lite"]))
+    print(" ", as_typed(name, "eval", best, *sets, *images, *classes))
+    print(" ", as_typed(name, "predict", best, "PICTURES"))
+    print(" ", as_typed(name, "export", best, "--format", "lite"))

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Collection
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ppcommon.data.naming import PICTURE_SUFFIXES, folded, stem_of, suffix_of
 from ppcommon.errors import UserError
 from ppcommon.runtime.media import walking
 from ppcommon.runtime.media.pictures import UNREAD_FORMATS
+from ppcommon.systems import as_typed
 
 NOT_UNDERSTOOD = "not understood"
 _ARCHIVE = "archive"
@@ -51,7 +51,7 @@ def account(listing: Listing) -> tuple[list[Problem], list[Problem]]:
     problems, passed_over = [], [Problem(walking.OUR_OUTPUT, file, "") for file in listing.drawn]
     for path, reason in listing.skipped.items():
         if reason == walking.OUR_OUTPUT and has_pre_labels(path):
-            command = f"{shlex.quote(path)} --images {shlex.quote(str(listing.root))}"
+            command = f"{as_typed(path)} --images {as_typed(str(listing.root))}"
             detail = f"the data set has labels of its own. To read these instead, give {command}"
             problems.append(Problem("pre-labels not used", path, detail))
         elif reason in (walking.HIDDEN, walking.OUR_OUTPUT):

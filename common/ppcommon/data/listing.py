@@ -26,13 +26,15 @@ from ppcommon.files import OUTPUT_MARKER
 from ppcommon.ledger import recorded
 from ppcommon.runtime.media.walking import walk
 from ppcommon.runtime.prelabels import IMAGES, LEAST_SURE
+from ppcommon.systems import common_folder
 
 # Label Studio's, in all of its exports. A date is part of the picture's own name.
 _UPLOAD_PREFIX = re.compile(r"(?!(19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__)")
 
 
 def folder_of(path: str) -> str:
-    return path.rpartition(os.sep)[0] or os.sep
+    folder = path.rpartition(os.sep)[0]
+    return folder if folder and folder[1:] != ":" else folder + os.sep  # a root, or a drive's
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -76,7 +78,7 @@ class Listing:
             self.drawn += sorted(drawn)
             found = [file for file in found if file not in drawn]
         self.files += found
-        self._base = os.path.commonpath([self._base, folder])
+        self._base = common_folder([self._base, folder])
 
     def include_pre_labels(self, folder: str) -> None:
         """Take in a folder of ours. Its name says nothing of the pictures' place or split."""

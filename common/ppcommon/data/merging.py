@@ -1,7 +1,5 @@
 """One picture, labelled more than once: the same labels in two forms, or two sets to choose from."""
 
-import os
-import shlex
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +12,7 @@ from ppcommon.data.listing import Listing, folder_of, is_below
 from ppcommon.data.repair import upright_boxes
 from ppcommon.errors import UserError
 from ppcommon.runtime.media.pictures import Header
+from ppcommon.systems import as_typed, common_folder
 
 CHOICE = "::"  # DATA::voc reads only that format
 
@@ -136,18 +135,18 @@ def choice_of(name: str, sets: dict[str, Labels], listing: Listing) -> str:
     sources = {entry.source for entry in sets[name].entries}
     is_one_file = len(sources) == 1 and not sets[name].listed and name != "YOLO"
     if is_one_file and folder_of(source := min(sources)) == str(listing.root):
-        return shlex.quote(source)
+        return as_typed(source)
     return only_format(name, listing)
 
 
 def only_format(name: str, listing: Listing) -> str:
-    return shlex.quote(f"{listing.given}{CHOICE}{format_key(name)}")
+    return as_typed(f"{listing.given}{CHOICE}{format_key(name)}")
 
 
 def _own_part(entry: Entry, rival: Entry, listing: Listing) -> str:
     """The largest folder that has the one and not the other, or else the file."""
-    shared = os.path.commonpath([entry.source, rival.source])
-    part = str(Path(shared, Path(entry.source).relative_to(shared).parts[0]))
+    shared = common_folder([entry.source, rival.source])
+    part = str(Path(shared, *Path(entry.source).relative_to(shared).parts[:1]))
     has_pictures = is_below(entry.picture or "", folder_of(part) if part == entry.source else part)
-    images = "" if has_pictures else f" --images {shlex.quote(str(listing.images or listing.root))}"
-    return shlex.quote(part) + images
+    images = "" if has_pictures else f" --images {as_typed(str(listing.images or listing.root))}"
+    return as_typed(part) + images

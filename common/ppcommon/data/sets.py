@@ -11,6 +11,7 @@ from ppcommon.data.digests import Digests
 from ppcommon.data.reading import PicturesNotFound, read_dataset
 from ppcommon.errors import UserError
 from ppcommon.files import PathLike
+from ppcommon.systems import common_folder
 from ppcommon.text import printable
 
 Paths = PathLike | Sequence[PathLike]
@@ -80,7 +81,7 @@ def as_one(sets: Sequence[Dataset]) -> Dataset:
         return sets[0]
     names = dict.fromkeys(name for data in sets for name in data.splits)
     return Dataset(
-        Path(os.path.commonpath([data.root for data in sets])),
+        Path(common_folder(data.root for data in sets)),
         " + ".join(dict.fromkeys(data.format for data in sets)),
         sets[0].classes,
         {name: joined([d.splits[name] for d in sets if name in d.splits]) for name in names},

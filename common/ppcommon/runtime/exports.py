@@ -161,7 +161,11 @@ def open_export(
     names = _candidates(manifest.format, gpu, runtime)
     key = f"{manifest.files or manifest.self_test} {names} {threads} {platform.node()}"
     memory = cache_folder() / "fastest" / hashlib.sha256(key.encode()).hexdigest()[:24]
-    known = memory.read_text() if len(names) > 1 and os.access(memory, os.R_OK) else None
+    known = (
+        memory.read_text(encoding="utf-8")
+        if len(names) > 1 and os.access(memory, os.R_OK)
+        else None
+    )
     passed, faults = [], []
     for name in sorted(names, key=lambda name: name != known):
         try:
@@ -187,7 +191,7 @@ def open_export(
         contextlib.suppress(OSError),
         atomic_in_cache(memory) as scratch,
     ):  # a device's home may be read-only
-        scratch.write_text(fastest.runtime)
+        scratch.write_text(fastest.runtime, encoding="utf-8")
     return fastest
 
 

@@ -55,7 +55,7 @@ def textured_picture(height: int, width: int) -> np.ndarray:
 
 def cpu_name() -> str:
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
+    lines = info.read_text(encoding="utf-8").splitlines() if info.exists() else []
     names = [
         line.partition(":")[2].strip()
         for line in lines

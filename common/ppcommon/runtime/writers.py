@@ -15,6 +15,7 @@ from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.pictures import write_picture
 from ppcommon.runtime.media.sources import report_files
 from ppcommon.runtime.media.video import is_camera, video_file
+from ppcommon.systems import common_folder
 from ppcommon.threads import in_background
 from ppcommon.urls import is_url, shown
 
@@ -43,9 +44,7 @@ class OutputFolder:
         self.path, self.sources, self.reserved = path, sources, reserved
         self.passed: list[str] = []  # files that `claim` left alone
         files = [Path(source).absolute() for source in sources if _is_file(source)]
-        self._root = Path(
-            os.path.commonpath([os.path.normpath(file.parent) for file in files] or ["."])
-        )
+        self._root = Path(common_folder([os.path.normpath(file.parent) for file in files] or ["."]))
         self._taken = {str(file.resolve()).casefold() for file in [*files, Path(reserved or path)]}
 
     def relative(self, source: str) -> Path:
@@ -53,7 +52,9 @@ class OutputFolder:
             return Path(f"camera-{source}")
         if is_url(source):
             return _name_for(source)
-        return Path(os.path.normpath(Path(source).absolute())).relative_to(self._root)
+        path = Path(os.path.normpath(Path(source).absolute()))
+        on_its_drive = path.anchor.lower() == self._root.anchor.lower()
+        return path.relative_to(self._root if on_its_drive else path.anchor)
 
     def video_name(self, source: str, dated: bool) -> Path:
         """Each visit to a live source is another video, which could not be made again."""

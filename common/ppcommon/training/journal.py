@@ -3,9 +3,12 @@
 import csv
 import math
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ppcommon.errors import CannotWrite
 from ppcommon.files import atomic, may_write, writing
 from ppcommon.progress import log
 from ppcommon.training.history import Epoch, History
@@ -24,16 +27,26 @@ class Journal:
         self._kept: set[str] = set()
 
     def record(self, history: History, *, final: bool = False) -> None:
-        if self._is_free("history.csv"):
-            self._table(history.epochs)
+        self._rewrite("history.csv", self._table, history.epochs)
         with writing(self.folder / "tensorboard"):
             self._events(history.epochs)
-        due = final or time.monotonic() - self._plotted > _SECONDS_BETWEEN_PLOTS
-        if due and self._is_free("curves.png"):
-            self._plot(history.epochs)
+        if final or time.monotonic() - self._plotted > _SECONDS_BETWEEN_PLOTS:
+            self._rewrite("curves.png", self._plot, history.epochs)
             self._plotted = time.monotonic()
         if final:
             self._writer.close()
+
+    def _rewrite(
+        self, name: str, write: Callable[[list[Epoch]], None], epochs: list[Epoch]
+    ) -> None:
+        """On Windows, a file that is open in a spreadsheet cannot be replaced. The run goes on."""
+        try:
+            if self._is_free(name):
+                write(epochs)
+        except CannotWrite as error:
+            if not isinstance(error.__cause__, PermissionError):
+                raise
+            log.warning("%s Is it open in another program?", error)
 
     def _is_free(self, name: str) -> bool:
         """A file that the user saves while the run goes on is theirs, and no reason to stop."""
@@ -46,7 +59,10 @@ class Journal:
 
     def _table(self, epochs: list[Epoch]) -> None:
         rows = [epoch.columns() for epoch in epochs]
-        with atomic(self.folder / "history.csv") as scratch, scratch.open("w", newline="") as file:
+        with (
+            atomic(self.folder / "history.csv") as scratch,
+            scratch.open("w", encoding="utf-8", newline="") as file,
+        ):
             writer = csv.DictWriter(file, list({key: None for row in rows for key in row}))
             writer.writeheader()
             writer.writerows(rows)
@@ -61,7 +77,8 @@ class Journal:
             prefix = self.folder / "tensorboard" / "run"
             prefix.parent.mkdir(exist_ok=True)
             for earlier in prefix.parent.glob("run.out.tfevents.*"):
-                earlier.unlink()
+                with suppress(PermissionError):  # on Windows, while TensorBoard reads it
+                    earlier.unlink()
             self._writer = EventsWriter(str(prefix.absolute()))
         for epoch in epochs[self._logged :]:
             for name, value in epoch.columns().items():

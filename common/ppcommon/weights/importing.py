@@ -35,7 +35,8 @@ _CLASSIFIER = re.compile(
 
 def coco_classes() -> dict[str, int]:
     """COCO's class names with their category ids."""
-    lines = resources.files("ppconfigs").joinpath("coco-classes.txt").read_text().splitlines()
+    file = resources.files("ppconfigs").joinpath("coco-classes.txt")
+    lines = file.read_text(encoding="utf-8").splitlines()
     return {name: int(id_) for id_, name in (line.split(" ", 1) for line in lines)}
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def write(path, text):
 
 STEPS = st.tuples(
     st.sampled_from(["we write", "user writes", "user deletes", "folder is copied"]),
-    st.sampled_from(["a", "b\n\udce9"]),
+    st.sampled_from(["a", "b\n\udce9" if sys.platform == "linux" else "bé"]),
     st.sampled_from(["1", "2", "3"]),
 )
 
@@ -113,6 +114,7 @@ def test_each_line_is_read_once_and_old_lines_do_not_pile_up(tmp_path, monkeypat
     assert is_ours(tmp_path / "once") and is_ours(tmp_path / "often")
 
 
+@pytest.mark.posix
 def test_links_pipes_and_folders_stay_and_an_empty_file_is_filled(tmp_path):
     write(tmp_path / "ours", "1")
     (tmp_path / "link").symlink_to("ours")

@@ -1,7 +1,6 @@
 """Each command, run twice into one place, with the user's edits in between."""
 
 import json
-import resource
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -132,6 +131,7 @@ def test_drawings_keep_edits_and_do_not_pile_up(out, command):
 
 @contextmanager
 def room_for(size):
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
@@ -141,6 +141,7 @@ def room_for(size):
 
 
 @pytest.mark.parametrize(("source", "short"), [("a.jpg", 99), ("a.mp4", 300), ("a.mp4", 20_000)])
+@pytest.mark.posix
 def test_a_full_disk_is_an_error_and_keeps_the_earlier_output(source, short, command):
     pictures("a.jpg")
     save_video("a.mp4", 20)
@@ -173,6 +174,7 @@ def test_a_video_that_ends_early_is_an_error_after_its_frames(command):
     assert status == 2 and 0 < read < 20 and f"after {read} of its 20 frames" in errors
 
 
+@pytest.mark.linux
 def test_names_need_not_be_utf8(command):
     pictures("a.jpg")
     save_video("a.mp4", 2)

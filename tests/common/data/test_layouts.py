@@ -250,6 +250,7 @@ def test_no_label_lands_on_a_namesake(present, labelled, form):
     assert kinds(data.problems).count("no labels") == len(present - labelled)
 
 
+@pytest.mark.posix
 def test_every_file_is_used_or_reported(tmp_path):
     texts = dict.fromkeys(["README.txt", "LICENSE", ".DS_Store", "train.py", "more.zip"], "text")
     texts |= {"a.xml": CAT, "boxes.jsonl": "{}", "b.heic": "", f"run/{OUTPUT_MARKER}": ""}
@@ -373,6 +374,7 @@ def test_the_owners_class_order(tmp_path, name, text):
     )
 
 
+@pytest.mark.linux
 def test_names_that_are_not_utf8(tmp_path):
     one, two = os.fsdecode(b"caf\xe9"), os.fsdecode(b"caf\xe8")
     texts = {f"{one}.xml": CAT, "all.json": coco("caf%E8.png"), f"{one}.bin": ""}

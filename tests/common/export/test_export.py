@@ -90,6 +90,8 @@ def test_an_export_may_leave_decoding_to_the_library(format_name, detector, pict
 
 
 def test_paddle2onnx_gives_the_same_input_and_outputs(detector, picture, tmp_path, capfd):
+    if sys.version_info >= (3, 13):
+        pytest.skip("paddle2onnx has no wheel for this Python")
     path = detector.export("onnx", tmp_path, converter="paddle2onnx")
     assert "onnxruntime:" not in capfd.readouterr().err  # it warns of weights that nothing reads
     assert '"converter": "paddle2onnx 2' in (tmp_path / "model.onnx.json").read_text()
@@ -113,6 +115,7 @@ def test_what_a_target_lacks_is_refused(format_name, options, message):
 
 def test_paddle2onnx_says_where_it_has_no_wheel(monkeypatch):
     monkeypatch.setitem(sys.modules, "paddle2onnx", None)
+    monkeypatch.setattr("ppcommon.export.formats.paddle2onnx._NEWEST_PYTHON", sys.version_info[:2])
     with pytest.raises(UserError, match=r"pip install .*\[paddle2onnx\]"):
         target_for("onnx", ExportOptions(converter="paddle2onnx"))
     monkeypatch.setattr("ppcommon.export.formats.paddle2onnx._NEWEST_PYTHON", (3, 9))

@@ -34,7 +34,7 @@ assert os.wait()[1] == 0
 assert len(detector.predict(picture)) == len(expected)
 """
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+pytestmark = pytest.mark.linux  # Windows cannot fork, and macOS' libraries do not survive it
 
 
 def exported_as(format_name, folder):

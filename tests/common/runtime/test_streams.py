@@ -145,6 +145,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_a_stall_is_a_cut(model, monkeyp
     ("number", "words", "after"),
     [(signal.SIGINT, ["--out=out"], 3), (signal.SIGTERM, ["--out=out", "--labels=coco"], 1)],
 )
+@pytest.mark.posix
 def test_stopping_leaves_whole_files(number, words, after, tmp_path):
     """The second is stopped while it waits for a frame."""
     program = "import signal as s, picodet.__main__ as m; s.signal(2, s.default_int_handler); exit(m.main())"

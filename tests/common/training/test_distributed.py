@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import picodet
 from tests.samples import PLAIN
@@ -22,6 +23,7 @@ picodet.train(sys.argv[1], weights="none", size="96x128", epochs=32, batch=4, se
 """
 
 
+@pytest.mark.linux
 def test_two_processes_agree_and_reach_one_processes_ap(shapes, trained, tmp_path):
     (tmp_path / "job.py").write_text(PROGRAM.format(changes=PLAIN))
     launch = [

@@ -209,12 +209,12 @@ def test_the_winner_fits_the_budget_when_timed(tmp_path, monkeypatch):
         search._with_winner(candidates[:5], costs)
 
 
+@pytest.mark.linux
 def test_the_shell_job_searches_on_two_processes(few_shapes, tmp_path):
     script = Path(__file__).parents[3] / "scripts/search.sh"
     environment = os.environ | {
         "DEVICES": "cpu:2",
         "GLOO_SOCKET_IFNAME": "lo",
-        "POD_IP": "127.0.0.1",
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     }
     line = [script, few_shapes, "1GFLOPs", *QUICK_WORDS, "--epochs=1", "--candidates=5"]

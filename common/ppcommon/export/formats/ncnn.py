@@ -57,7 +57,11 @@ def write(graph: Graph, manifest: Manifest, path: Path) -> None:
             if graph.readers[value] > 1:
                 copies[value] = [f"{blob}_{copy}" for copy in range(graph.readers[value])]
                 append(_Layer("Split", {}), name, [blob], copies[value])
-    path.write_text("\n".join([str(_MAGIC), f"{len(lines)} {len(made)}", *lines, ""]), newline="\n")
+    path.write_text(
+        "\n".join([str(_MAGIC), f"{len(lines)} {len(made)}", *lines, ""]),
+        encoding="utf-8",
+        newline="\n",
+    )
     path.with_suffix(".bin").write_bytes(b"".join(weights))
 
 

@@ -42,7 +42,14 @@ def write(graph: Graph, manifest: Manifest, path: Path) -> None:
         files = [Path(scratch, f"model.{suffix}") for suffix in ("pdmodel", "pdiparams", "onnx")]
         paddle.write_program(graph, files[0])
         command = [sys.executable, "-c", _PROGRAM, *map(str, files), str(own.opset_for(graph))]
-        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command,
+            cwd=scratch,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
         if done.returncode or not files[2].is_file():
             last_words = "\n".join((done.stdout + done.stderr).strip().splitlines()[-6:])
             raise UserError(f"paddle2onnx could not convert the model:\n{last_words}")

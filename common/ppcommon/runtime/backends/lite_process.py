@@ -15,6 +15,7 @@ from ppcommon.errors import UserError, require
 from ppcommon.files import cache_folder, lock_in_cache
 from ppcommon.progress import log
 from ppcommon.runtime.backends import lite_worker
+from ppcommon.systems import DEAD_PIPE, WINDOWS
 
 LITE_VERSION = "2.13rc0"
 # Under NumPy 2, Lite gives wrong numbers and no error.
@@ -45,7 +46,7 @@ class LiteProcess:
             with self._lock:
                 lite_worker.send(self.process.stdin, {"call": call, **arguments}, list(arrays))
                 return lite_worker.receive(self.process.stdout)[1]
-        except (EOFError, BrokenPipeError):
+        except (EOFError, DEAD_PIPE):
             status = self.process.wait()
             self._log.seek(0)
             last_words = "\n".join(
@@ -73,12 +74,12 @@ def _home() -> Path:
 def lite_python() -> Path:
     if platform.machine().lower() not in ("x86_64", "amd64"):
         raise UserError(
-            "Paddle Lite's Python package exists only for x86-64. Export on such a machine; on ARM, "
-            "run the .nb from C++ or Java, or use an ONNX or ncnn export."
+            "Paddle Lite's Python package exists only for x86-64, and so not for Apple silicon or ARM boards. "
+            "Export on such a machine and run the .nb from C++ or Java, or use an ONNX or ncnn export."
         )
     home = _home()
     python, ready = (
-        home / ("Scripts/python.exe" if os.name == "nt" else "bin/python"),
+        home / ("Scripts/python.exe" if WINDOWS else "bin/python"),
         home / "ready",
     )
     if not (os.access(ready, os.F_OK) and python.exists()):
@@ -105,7 +106,11 @@ def _uv(*arguments: str) -> None:
     from uv import find_uv_bin
 
     result = subprocess.run(
-        [find_uv_bin(), *arguments], capture_output=True, text=True, check=False
+        [find_uv_bin(), *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
     )
     if result.returncode:
         raise UserError(

@@ -31,18 +31,36 @@ _REASONS = {
     b"timed out": "the server does not answer",
 }
 _SPARE_FRAMES = 2
+_MOST_SAID = 2**16  # bytes
 
 
-def _reason(complaints: int) -> str:
-    with suppress(BlockingIOError):
-        said = os.read(complaints, 2**16)
-        for words, reason in _REASONS.items():
-            if words in said:
-                return reason
-    return "no video comes from there"
+class _Complaints:
+    """Takes all that this process prints. A thread reads it, since Windows' pipes always block."""
+
+    def __init__(self) -> None:
+        self._said = b""
+        source, sink = os.pipe()
+        for output in (1, 2):
+            os.dup2(sink, output)
+        os.close(sink)
+        self._listener = threading.Thread(target=self._listen, args=(source,))
+        self._listener.start()
+
+    def _listen(self, source: int) -> None:
+        while words := os.read(source, _MOST_SAID):
+            self._said = (self._said + words)[:_MOST_SAID]
+
+    def reason(self) -> str:
+        """Ends the listening."""
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        for output in (1, 2):
+            os.dup2(nowhere, output)
+        self._listener.join(1)
+        known = (reason for words, reason in _REASONS.items() if words in self._said)
+        return next(known, "no video comes from there")
 
 
-def _read(url: str, timeout: float, complaints: int, waiting: "Queue[Answer]") -> None:
+def _read(url: str, timeout: float, complaints: _Complaints, waiting: "Queue[Answer]") -> None:
     """A recording waits for its reader. A live frame takes the place of the one before it."""
     limit = round(1000 * timeout)
     limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 2 * limit, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit]
@@ -60,18 +78,14 @@ def _read(url: str, timeout: float, complaints: int, waiting: "Queue[Answer]") -
             waiting.put((facts | {"shape": read[1].shape, "stated": stated}, read[1].data))
             count, reached = count + 1, rate * capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
     finally:
-        waiting.put(({"reason": _reason(complaints), "stated": stated, "reached": reached}, b""))
+        waiting.put(({"reason": complaints.reason(), "stated": stated, "reached": reached}, b""))
 
 
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent decides when to stop
         signal.signal(number, signal.SIG_IGN)
     answers = os.fdopen(os.dup(1), "wb")
-    complaints, sink = os.pipe()
-    for end in (complaints, sink):
-        os.set_blocking(end, False)
-    for output in (1, 2):
-        os.dup2(sink, output)
+    complaints = _Complaints()
     job, waiting = json.loads(sys.stdin.readline()), Queue[Answer](1)
     threading.Thread(target=_read, args=(job["url"], job["timeout"], complaints, waiting)).start()
     try:

@@ -20,6 +20,7 @@ from ppcommon.runtime.media import stream_worker
 from ppcommon.runtime.media.fetching import fetch
 from ppcommon.runtime.media.pictures import NoPicture, read_picture
 from ppcommon.runtime.media.video import Frame, check_length, plausible_rate, video_frames
+from ppcommon.systems import DEAD_PIPE
 from ppcommon.urls import shown
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
@@ -119,7 +120,7 @@ class _Connection:
         assert requests is not None and isinstance(answers, io.BufferedReader)
         requests.write(f"{self._job}\n".encode())
         while True:
-            with suppress(BrokenPipeError):  # it has died, and its silence will say so
+            with suppress(DEAD_PIPE):  # it has died, and its silence will say so
                 requests.write(b"\n")
                 requests.flush()
             if not (line := answers.readline()).endswith(b"\n"):
@@ -135,5 +136,5 @@ class _Connection:
             yield Frame(picture, facts["number"], plausible_rate(facts["rate"]), facts["time"])
 
     def close(self) -> None:
-        with suppress(BrokenPipeError), self._process:
+        with suppress(DEAD_PIPE), self._process:
             self._process.kill()

@@ -21,7 +21,7 @@ Skipped = Callable[[str, str], None]
 
 def walk(folder: Path, skipped: Skipped = lambda path, reason: None) -> Iterator[str]:
     """Every file below `folder`, in a stable order. `skipped` is told of all else, and why."""
-    seen: set[tuple[int, int]] = set()
+    seen: set[tuple[int, int | str]] = set()
     waiting, count = [str(folder)], 0
     while waiting:
         parent = waiting.pop()
@@ -32,13 +32,15 @@ def walk(folder: Path, skipped: Skipped = lambda path, reason: None) -> Iterator
         except OSError:
             skipped(parent, UNREADABLE)
             continue
-        if (status.st_dev, status.st_ino) in seen:
+        # Some of Windows' network and cloud drives number every file 0.
+        identity = status.st_dev, status.st_ino or os.path.realpath(parent)
+        if identity in seen:
             skipped(parent, SEEN_BEFORE)
             continue
         if seen and any(entry.name == OUTPUT_MARKER for entry in entries):
             skipped(parent, OUR_OUTPUT)
             continue
-        seen.add((status.st_dev, status.st_ino))
+        seen.add(identity)
         count += len(entries)
         if count > MAX_FILES:
             raise UserError(f"{folder} holds more than {MAX_FILES:,} files.")

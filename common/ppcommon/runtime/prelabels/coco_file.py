@@ -33,8 +33,8 @@ def coco_writer(folder: OutputFolder, card: Card, wanted: Sequence[str]) -> Iter
     earlier = _earlier(path)
     with (
         atomic(path) as scratch,
-        scratch.open("w") as file,
-        tempfile.TemporaryFile("w+", dir=folder.path) as images,
+        scratch.open("w", encoding="utf-8") as file,
+        tempfile.TemporaryFile("w+", encoding="utf-8", dir=folder.path) as images,
     ):
 
         def add(picture: Row, rows: Iterable[Row]) -> None:
