@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import paddle
@@ -17,6 +18,7 @@ from ppcommon.ops.anchor_decoding import decode_anchors
 from ppcommon.ops.boxes import iou_matrix
 from ppcommon.ops.coord_conv import coord_conv
 from ppcommon.ops.deform_conv import deform_conv
+from ppcommon.ops.drop_block import drop_block
 from ppcommon.ops.losses import focal_background
 from ppcommon.ops.norm import Norm
 from ppcommon.ops.orthogonalise import orthogonalised
@@ -52,6 +54,13 @@ def _batch_norm(**mode: bool) -> Case:
     return Case(
         lambda x, w, b: maps.batch_norm(x, _norm(w, b, **mode), LEAKY), [_MAP, _EACH, _EACH]
     )
+
+
+def _drop_block(x: Tensor) -> Tensor:
+    """Each device would draw other numbers."""
+    drawn = np.random.default_rng(0).random(x.shape, np.float32)
+    with patch.object(paddle, "rand", lambda _: paddle.to_tensor(drawn)):
+        return drop_block(x)
 
 
 def _boxes(centres: Tensor, sizes: Tensor) -> Tensor:
@@ -103,6 +112,7 @@ ON_MAPS = {
     "global_mean": Case(maps.global_mean, [_MAP]),
     "max_pool": Case(partial(maps.max_pool, kernel=5, stride=1), [_MAP]),
     "max_pool stride 2": Case(partial(maps.max_pool, kernel=3, stride=2), [_MAP]),
+    "drop_block": Case(_drop_block, [_MAP]),
     "halve": Case(maps.halve, [_MAP]),
     "upsample": Case(maps.upsample, [_MAP]),
     "upsample_bilinear": Case(maps.upsample_bilinear, [_MAP]),

@@ -27,6 +27,7 @@ def test_every_op_has_a_case():
         for value in vars(module).values()
         if getattr(value, "__code__", None) is maps.conv.__code__
     }
+    names.remove("at_once")  # which runs a whole network, as the training steps do
     assert names == {name.split()[0] for name in ON_MAPS | ON_ROWS}
 
 
