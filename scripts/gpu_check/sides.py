@@ -30,7 +30,7 @@ def half_of(device: str) -> str:
 def difference(found: Sequence[Array], expected: Sequence[Array]) -> float:
     """The largest among the pairs, as a share of the expected length. NaN if any is not finite."""
     shares = [
-        np.linalg.norm(ours.astype(float) - theirs) / max(np.linalg.norm(theirs), 1e-12)
+        np.linalg.norm(ours.astype(float) - theirs) / (np.linalg.norm(theirs) + 1e-12)
         for ours, theirs in zip(found, expected, strict=True)
     ]
     return float(np.max(shares, initial=0))
