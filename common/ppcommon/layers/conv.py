@@ -23,7 +23,9 @@ class BatchNorm(nn.Layer):
         self.synchronised = False
 
     def state(self) -> Norm:
-        tensors = (self.weight, self.bias, self.mean, self.variance)
+        # Paddle's search for four attributes would be a hundredth of a narrow model's step.
+        own, kept = self._parameters, self._buffers
+        tensors = own["weight"], own["bias"], kept["mean"], kept["variance"]
         return Norm(*tensors, self.training, self.synchronised)
 
 

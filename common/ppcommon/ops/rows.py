@@ -6,6 +6,7 @@ from paddle import Tensor
 
 from ppcommon.arrays import Array
 from ppcommon.ops.constants import constant
+from ppcommon.ops.cpu import bins, channels
 from ppcommon.ops.dispatch import op
 
 
@@ -21,7 +22,7 @@ def regroup(rows: Tensor, width: int) -> Tensor:
     return rows.reshape([rows.shape[0], -1, width])
 
 
-@op()
+@op(channels.split)
 def split(rows: Tensor, widths: list[int]) -> list[Tensor]:
     return paddle.split(rows, widths, axis=2)
 
@@ -57,11 +58,11 @@ def affine(rows: Tensor, scale: Array, shift: Array) -> Tensor:
     return rows * constant(scale, rows) + constant(shift, rows)
 
 
-@op()
+@op(bins.expectation)
 def expectation(rows: Tensor) -> Tensor:
     """[N, P, bins] logits → [N, P, 1], the mean bin under their softmax."""
-    bins = paddle.arange(rows.shape[2], dtype=rows.dtype).unsqueeze(1)
-    return paddle.matmul(F.softmax(rows, axis=2), bins)
+    numbers = paddle.arange(rows.shape[2], dtype=rows.dtype).unsqueeze(1)
+    return paddle.matmul(F.softmax(rows, axis=2), numbers)
 
 
 def take(rows: Tensor, index: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from ppcommon.errors import UserError
 from ppcommon.layers.conv import BatchNorm
 from ppcommon.layers.model import Model, Outputs
 from ppcommon.ops import across_devices
-from ppcommon.ops.cpu.precision import rough_gradients
+from ppcommon.ops.cpu.precision import rough_products
 from ppcommon.training.devices import Devices
 from ppcommon.training.ema import MovingAverage
 from ppcommon.training.flat import FlatState, other_buffers, overwrite
@@ -135,7 +135,7 @@ class Stepper:
         for batch in batches:
             for losses, share in self.objective.passes(batch, step):
                 share /= self.plan.accumulate
-                with rough_gradients():
+                with rough_products():
                     (paddle.add_n(list(losses.values())) * (share * self.scale.value)).backward()
                 for name, value in losses.items():
                     totals[name] = totals.get(name, 0) + value.detach() * share
@@ -174,7 +174,7 @@ class Stepper:
         trained = self.flat.trained
         before = None if self._held_back is None else trained.clone()
         if self._muon:
-            with rough_gradients():
+            with rough_products():
                 self._muon.step(rate)
         self.optimiser.set_lr(rate)
         self.optimiser.step()

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppcommon.ops import maps
+from ppcommon.ops import maps, rows
 from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU
 from ppcommon.ops.cpu import jit
 from ppcommon.ops.dispatch import stock_ops
@@ -139,6 +139,19 @@ def test_halves(seed, shape):
     assert_fused_equals_stock(lambda x: maps.interleave(*maps.halves(x)), inputs, seed)
 
 
+@given(seeds, shapes, st.lists(channels, min_size=2, max_size=3))
+def test_split(seed, shape, widths):
+    def run(x):
+        return rows.concat(rows.split(x, widths)[:0:-1])
+
+    assert_fused_equals_stock(run, [(*shape[:2], sum(widths))], seed)
+
+
+@given(seeds, shapes, st.sampled_from([1, 100]))
+def test_expectation(seed, shape, spread):
+    assert_fused_equals_stock(lambda x: rows.expectation(x * spread), [shape[1:]], seed)
+
+
 def test_picked():
     values, places = paddle.to_tensor([5.0, 6.0, 7.0]), paddle.to_tensor([2, 0, 2, 1])
     with stock_ops():
@@ -153,8 +166,8 @@ def test_interleave(seed, shape):
 
 @given(seeds, st.integers(1, 3), st.integers(1, 900), channels, st.sampled_from([1, 20]))
 def test_focal_background(seed, count, priors, classes, spread):
-    def run(rows):
-        return focal_background(rows * spread, classes)
+    def run(x):
+        return focal_background(x * spread, classes)
 
     assert_fused_equals_stock(run, [(count, priors, classes + 3)], seed)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ppcommon.ops import maps
 from ppcommon.ops.cpu.matmul import matmul
-from ppcommon.ops.cpu.precision import rough_gradients
+from ppcommon.ops.cpu.precision import rough_products
 from ppcommon.ops.cpu.tile import HAS_PAIRS
 from tests.fused import seeds, value_and_gradients
 
@@ -71,12 +71,11 @@ def test_what_is_not_finite_survives_rounding(value, term):
 
 
 @pytest.mark.parametrize("kernel", [1, 3])
-def test_only_the_gradients_of_a_1x1_are_rough_and_only_when_asked(kernel):
+def test_only_a_1x1_is_rough_and_only_when_asked(kernel):
     shapes = [(2, 22, 22, 44), (48, 44, kernel, kernel)]
-    with rough_gradients():
-        output, *rough = value_and_gradients(maps.conv, shapes, 0)
-    expected, *exact = value_and_gradients(maps.conv, shapes, 0)
-    np.testing.assert_array_equal(output, expected)
+    with rough_products():
+        rough = value_and_gradients(maps.conv, shapes, 0)
+    exact = value_and_gradients(maps.conv, shapes, 0)
     for ours, theirs in zip(rough, exact, strict=True):
         error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
         assert error < 0.004

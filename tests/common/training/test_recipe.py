@@ -9,7 +9,7 @@ import pytest
 
 import picodet
 import ppyolo
-from ppcommon.ops.cpu.precision import rough_gradients
+from ppcommon.ops.cpu.precision import rough_products
 from ppcommon.ops.orthogonalise import orthogonalised
 from ppcommon.training.job import config_for, detection_job
 from ppcommon.training.likeness import likenesses
@@ -36,7 +36,7 @@ def test_orthogonalising_keeps_directions_and_evens_their_strengths(either_ops):
 
 def test_orthogonalising_in_bfloat16_is_near_enough():
     matrices = paddle.to_tensor(np.random.default_rng(0).normal(size=(2, 56, 100)), "float32")
-    with rough_gradients():
+    with rough_products():
         rough = orthogonalised(matrices)
     exact = orthogonalised(matrices)
     assert (rough - exact).norm() < 0.03 * exact.norm()

@@ -10,10 +10,11 @@ from ppcommon.arrays import Array
 from ppcommon.ops.activation import LINEAR
 from ppcommon.ops.cpu import per_channel
 from ppcommon.ops.cpu.bridge import apply
-from ppcommon.ops.cpu.jit import parallel, serial
+from ppcommon.ops.cpu.jit import parallel, serial, thread_count
 from ppcommon.ops.cpu.memory import empty
 from ppcommon.ops.cpu.recomputing import recall, with_recipe
-from ppcommon.ops.cpu.spans import copy
+from ppcommon.ops.cpu.simd import LANES, load_some, store
+from ppcommon.ops.cpu.spans import share
 from ppcommon.ops.cpu.tape import Pullback
 
 
@@ -33,6 +34,8 @@ def standardise(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> 
 def join(maps: list[Tensor]) -> Tensor:
     if any(x.shape[:3] != maps[0].shape[:3] for x in maps):
         raise ValueError(f"cannot join maps of shapes {[x.shape for x in maps]}")
+    if len(maps) == 1:
+        return maps[0]
     widths = [x.shape[3] for x in maps]
     saved = [recall(x) for x in maps]
     y = apply(lambda *parts: (_joined(parts), lambda dy: _parted(dy, widths)), *maps)
@@ -40,42 +43,52 @@ def join(maps: list[Tensor]) -> Tensor:
 
 
 def halves(x: Tensor) -> list[Tensor]:
-    widths = [x.shape[3] // 2] * 2
+    return split(x, [x.shape[3] // 2] * 2)
+
+
+def split(x: Tensor, widths: list[int]) -> list[Tensor]:
+    """Along the last axis."""
+    if sum(widths) != x.shape[-1] or min(widths) < 1:
+        raise ValueError(f"cannot split {x.shape[-1]} channels into {widths}")
     return apply(lambda x: (_parted(x, widths), lambda *parts: [_joined(parts)]), x)
 
 
 def _joined(parts: Sequence[Array]) -> Array:
-    whole = empty(*parts[0].shape[:3], sum(part.shape[3] for part in parts))
-    _move_channels(whole, tuple(parts), True)
+    whole = empty(*parts[0].shape[:-1], sum(part.shape[-1] for part in parts))
+    _move_channels(_pixels(whole), tuple(map(_pixels, parts)), True, thread_count())
     return whole
 
 
 def _parted(whole: Array, widths: list[int]) -> list[Array]:
-    parts = [empty(*whole.shape[:3], width) for width in widths]
-    _move_channels(whole, tuple(parts), False)
+    parts = [empty(*whole.shape[:-1], width) for width in widths]
+    _move_channels(_pixels(whole), tuple(map(_pixels, parts)), False, thread_count())
     return parts
 
 
+def _pixels(array: Array) -> Array:
+    return array.reshape(-1, array.shape[-1])
+
+
 @parallel
-def _move_channels(whole: Array, parts: tuple[Array, ...], joining: bool) -> None:
-    for image in prange(len(whole)):
-        _move_channels_of(whole, parts, np.intp(image), joining)
+def _move_channels(whole: Array, parts: tuple[Array, ...], joining: bool, workers: int) -> None:
+    for worker in prange(workers):
+        _move_share(whole, parts, share(len(whole), worker, workers), joining)
 
 
 @serial
-def _move_channels_of(whole: Array, parts: tuple[Array, ...], image: int, joining: bool) -> None:
-    """A row at a time, so that `whole` passes through the cache once."""
-    _, height, width, step = whole.shape
-    both = whole.reshape(-1)
-    for row in range(image * height, (image + 1) * height):
-        start = 0
+def _move_share(
+    whole: Array, parts: tuple[Array, ...], pixels: tuple[int, int], joining: bool
+) -> None:
+    for pixel in range(pixels[0], pixels[1]):
+        start = pixel * whole.shape[1]
         for part in parts:
-            count, own = part.shape[3], part.reshape(-1)
-            for pixel in range(row * width, (row + 1) * width):
+            count = part.shape[1]
+            for c in range(0, count, LANES):
+                own, left = pixel * count + c, count - c
                 if joining:
-                    copy(own, pixel * count, both, pixel * step + start, count)
+                    store(whole, start + c, load_some(part, own, left), left)
                 else:
-                    copy(both, pixel * step + start, own, pixel * count, count)
+                    store(part, own, load_some(whole, start + c, left), left)
             start += count
 
 

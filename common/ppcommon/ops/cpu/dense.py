@@ -9,7 +9,7 @@ from ppcommon.ops.cpu.jit import NO, YES, parallel, serial, thread_count
 from ppcommon.ops.cpu.matmul import NARROW, matmul
 from ppcommon.ops.cpu.memory import empty
 from ppcommon.ops.cpu.per_channel import Gate
-from ppcommon.ops.cpu.precision import gradients_are_rough
+from ppcommon.ops.cpu.precision import products_are_rough
 from ppcommon.ops.cpu.simd import LANES, load, store
 from ppcommon.ops.cpu.tile import ROWS
 
@@ -22,7 +22,8 @@ Window = tuple[int, int]  # the kernel's side, and the stride
 def forward(x: Array, weight: Array, stride: int, constants: Array, gate: Gate) -> Array:
     count, height, width, _ = x.shape
     out = empty(count, -(-height // stride), -(-width // stride), len(weight))
-    _forward(x, as_matrix(weight), (weight.shape[2], stride), constants, gate, out, thread_count())
+    window, rough = _window(weight, stride)
+    _forward(x, as_matrix(weight), window, constants, gate, rough, out, thread_count())
     return out
 
 
@@ -40,9 +41,15 @@ def backward(
     matrix, parts = as_matrix(weight), min(thread_count(), len(x))
     dx = empty(*x.shape) if want_dx else empty(0, 0, 0, 0)
     sums, totals = empty(parts, *matrix.shape), np.zeros((parts, len(weight)), np.float32)
-    window, rough = (weight.shape[2], stride), gradients_are_rough()
+    window, rough = _window(weight, stride)
     _backward(x, matrix, window, constants, gate, rough, y, dy, dx, sums, totals)
     return (dx if want_dx else None), as_kernel(sums, weight.shape), totals
+
+
+def _window(weight: Array, stride: int) -> tuple[Window, bool]:
+    """And whether to multiply roughly."""
+    window = weight.shape[2], stride
+    return window, window == (1, 1) and products_are_rough()
 
 
 def as_matrix(weight: Array) -> Array:
@@ -86,28 +93,26 @@ def _move_patches(
     run, pad = kernel * channels, kernel // 2
     line, column = divmod(first, out_width)
     image, row = divmod(line, out_height)
-    for pixel in range(len(patches)):
+    # A narrow patch away from every border, as in a stem, takes one vector per row. What spills
+    # over is overwritten by the next.
+    narrow = not scatter and run <= LANES <= width * channels
+    quick_pixels = (len(target) - LANES) // (kernel * run) if narrow else 0
+    quick_columns = (width - 1 - pad) // stride + 1
+    pixel = 0
+    while pixel < len(patches):
         left = column * stride - pad
         skipped = max(0, -left)
         length = (min(kernel, width - left) - skipped) * channels
         first_row = row * stride - pad
         at = ((image * height + first_row) * width + left) * channels
-        # A narrow patch away from every border, as in a stem: one vector per row. What spills
-        # over is overwritten by the next.
-        quick = not scatter and run <= LANES and length == run and 0 <= first_row < height - kernel
-        if (
-            quick
-            and (pixel + 1) * kernel * run + LANES <= len(target)
-            and width * channels >= LANES
-        ):
-            for ky in range(kernel):
-                store(
-                    target,
-                    (pixel * kernel + ky) * run,
-                    load(source, at + ky * width * channels),
-                    LANES,
-                )
+        count = min(quick_pixels - pixel, quick_columns - column)
+        if count > 0 and left >= 0 and 0 <= first_row < height - kernel:
+            for i in range(count):
+                for ky in range(kernel):
+                    values = load(source, at + (ky * width + i * stride) * channels)
+                    store(target, ((pixel + i) * kernel + ky) * run, values, LANES)
         else:
+            count = 1
             for ky in range(kernel):
                 to, inside = (pixel * kernel + ky) * run, 0 <= first_row + ky < height
                 start = at + (ky * width + skipped) * channels
@@ -117,7 +122,7 @@ def _move_patches(
                     spans.add(target, to + skipped * channels, 1.0, source, start, length)
                 elif inside:
                     spans.copy(source, start, target, to + skipped * channels, length)
-        column += 1
+        pixel, column = pixel + count, column + count
         if column == out_width:
             column, row = 0, row + 1
             if row == out_height:
@@ -133,10 +138,17 @@ def chunk_length(pixels: int, weights: int) -> int:
 
 @parallel
 def _forward(
-    x: Array, matrix: Array, window: Window, constants: Array, gate: Gate, out: Array, parts: int
+    x: Array,
+    matrix: Array,
+    window: Window,
+    constants: Array,
+    gate: Gate,
+    rough: bool,
+    out: Array,
+    parts: int,
 ) -> None:
     for part in prange(parts):
-        _forward_share(x, matrix, window, constants, gate, out, np.intp(part), parts)
+        _forward_share(x, matrix, window, constants, gate, rough, out, np.intp(part), parts)
 
 
 @serial
@@ -146,6 +158,7 @@ def _forward_share(
     window: Window,
     constants: Array,
     gate: Gate,
+    rough: bool,
     out: Array,
     part: int,
     parts: int,
@@ -167,7 +180,7 @@ def _forward_share(
             _move_patches(x, kernel, stride, first, patches, NO)
         following = slice(last, min(last + chunk, end))
         soon = pixels[following], z[following]
-        matmul(patches, NO, right, transposed, z[first:last], NO, NO, soon)
+        matmul(patches, NO, right, transposed, z[first:last], NO, rough, soon)
         epilogue.finish(z[first:last], runs, gate)
 
 
@@ -217,7 +230,6 @@ def _backward_share(
     scratch = np.empty((0 if pointwise else chunk, matrix.shape[1]), np.float32)
     pixels = x.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
     dpixels = dx.reshape(-1, x.shape[3]) if pointwise else scratch[:0]
-    rough = rough and pointwise
     if not pointwise:
         spans.fill(dx.reshape(-1), 0, dx.size, 0.0)
     for first in range(0, len(gradients), chunk):

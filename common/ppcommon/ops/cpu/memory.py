@@ -1,5 +1,6 @@
 """Arrays and tensors on each other's memory."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -53,7 +54,6 @@ def wrap(array: Array) -> Tensor:
 
 def empty(*shape: int) -> Array:
     """Uninitialised float32 that starts on a cache line."""
-    size = math.prod(shape)
-    memory = np.empty(size + 16, np.float32)
-    start = -memory.__array_interface__["data"][0] // 4 % 16
-    return memory[start : start + size].reshape(shape)
+    memory = np.empty(4 * math.prod(shape) + 64, np.uint8)
+    place = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # NumPy's own ways are slower
+    return np.ndarray(shape, np.float32, memory, -place % 64)

@@ -9,7 +9,7 @@ from ppcommon.ops.cpu import spans
 from ppcommon.ops.cpu.jit import NO, YES, parallel, serial
 from ppcommon.ops.cpu.matmul import matmul
 from ppcommon.ops.cpu.memory import empty, view, wrap
-from ppcommon.ops.cpu.precision import gradients_are_rough
+from ppcommon.ops.cpu.precision import products_are_rough
 
 ITERATIONS = 5
 QUINTIC = (3.4445, -4.775, 2.0315)  # steep at zero, and then stays near one
@@ -18,7 +18,7 @@ TINY = 1e-20
 
 def orthogonalised(matrices: Tensor) -> Tensor:
     out = empty(*matrices.shape)
-    _orthogonalise(view(matrices), gradients_are_rough(), out)
+    _orthogonalise(view(matrices), products_are_rough(), out)
     return wrap(out)
 
 

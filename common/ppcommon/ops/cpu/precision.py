@@ -8,10 +8,11 @@ _rough = ContextVar("rough", default=False)
 
 
 @contextmanager
-def rough_gradients() -> Iterator[None]:
-    """Let 1×1 convolutions' gradients, and Muon, multiply in bfloat16 on a CPU that is faster so.
+def rough_products() -> Iterator[None]:
+    """Let 1×1 convolutions and Muon multiply in bfloat16, on a CPU that is faster so.
 
-    The forward pass stays exact: rounding there changes a detector's gradient by a quarter.
+    It suits a backward pass, and a teacher. The forward pass of a model that learns must stay
+    exact: rounding there changes a detector's gradient by a quarter.
     """
     token = _rough.set(True)
     try:
@@ -20,5 +21,5 @@ def rough_gradients() -> Iterator[None]:
         _rough.reset(token)
 
 
-def gradients_are_rough() -> bool:
+def products_are_rough() -> bool:
     return _rough.get()

@@ -71,6 +71,13 @@ def place(_: Any, array: Any, offset: Any) -> Any:
     return types.intp(array, types.intp), emit
 
 
+def prefetch(builder: Any, place: Any) -> None:
+    """Into the L2 cache. Any place will do: a prefetch never faults."""
+    hints = map(_INT, (0, 2, 1))  # for reading, of middling use, data
+    pointer = builder.inttoptr(place, cgutils.voidptr_t)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+
+
 def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     kind = ir.FunctionType(result, [operand.type for operand in operands])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
@@ -95,14 +102,22 @@ def _if_whole(builder: Any, count: Any) -> Any:
     return builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)), likely=True)
 
 
-def write(builder: Any, address: Any, value: Any, count: Any, add: Any) -> None:
+def read(builder: Any, address: Any, count: Any) -> Any:
+    value = cgutils.alloca_once(builder, FLOATS)
     with _if_whole(builder, count) as (whole, part):
         with whole:
-            total = builder.fadd(value, builder.load(address, align=4))
-            builder.store(builder.select(add, total, value), address, align=4)
+            builder.store(builder.load(address, align=4), value)
         with part:
-            total = builder.fadd(value, read_lanes(builder, address, count))
-            write_lanes(builder, address, builder.select(add, total, value), count)
+            builder.store(read_lanes(builder, address, count), value)
+    return builder.load(value)
+
+
+def write(builder: Any, address: Any, value: Any, count: Any) -> None:
+    with _if_whole(builder, count) as (whole, part):
+        with whole:
+            builder.store(value, address, align=4)
+        with part:
+            write_lanes(builder, address, value, count)
 
 
 @intrinsic
@@ -110,14 +125,7 @@ def load_some(_: Any, array: Any, index: Any, count: Any) -> Any:
     """Read the first `count` lanes, or all if `count` is larger. The rest are zero."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args)
-        value = cgutils.alloca_once(builder, FLOATS)
-        with _if_whole(builder, args[2]) as (whole, part):
-            with whole:
-                builder.store(builder.load(address, align=4), value)
-            with part:
-                builder.store(read_lanes(builder, address, args[2]), value)
-        return builder.load(value)
+        return read(builder, _address(context, builder, signature, args), args[2])
 
     return VECTOR(array, types.intp, types.intp), emit
 
@@ -127,13 +135,7 @@ def store(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
     """Write the first `count` lanes; all of them if `count` is larger."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        write(
-            builder,
-            _address(context, builder, signature, args),
-            args[2],
-            args[3],
-            cgutils.false_bit,
-        )
+        write(builder, _address(context, builder, signature, args), args[2], args[3])
 
     return types.void(array, types.intp, VECTOR, types.intp), emit
 

@@ -13,8 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ppcommon.ops.cpu.simd import FLOATS, LANES, multiply_add, read_lanes, write_lanes
-from ppcommon.ops.cpu.tile import HAS_WIDE_REGISTERS, moved, prefetch, vector_at
+from ppcommon.ops.cpu.simd import FLOATS, LANES, multiply_add, prefetch, read_lanes, write_lanes
+from ppcommon.ops.cpu.tile import HAS_WIDE_REGISTERS, moved, vector_at
 
 PIXELS = 8 if HAS_WIDE_REGISTERS else 4
 

@@ -3,16 +3,26 @@
 It is written in LLVM's own terms, because its shape depends on the CPU.
 """
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from ppcommon.ops.cpu.simd import FLOATS, INTS, LANES, call, multiply_add, repeat, write
+from ppcommon.ops.cpu.simd import (
+    FLOATS,
+    INTS,
+    LANES,
+    call,
+    multiply_add,
+    prefetch,
+    read,
+    repeat,
+    write,
+)
 
 _, _CPU, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 
@@ -70,15 +80,25 @@ def _emit_tile(builder: Any, t: Tile, panels: int, add: Any, pairs: Any, ahead: 
         [cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(panels)]
         for _ in range(ROWS)
     ]
+    with builder.if_then(add):
+        for total, place, lanes in _cells(builder, t, sums):
+            builder.store(read(builder, place, lanes), total)
     steps = [multiply_add, _multiply_add_pairs][: 1 + HAS_PAIRS]
     for paired, step in enumerate(steps):
         with builder.if_then(builder.icmp_unsigned("==", pairs, pairs.type(paired))):
             _emit_sums(builder, t, sums, step, ahead)
+    for total, place, lanes in _cells(builder, t, sums):
+        write(builder, place, builder.load(total), lanes)
+
+
+def _cells(builder: Any, t: Tile, sums: list[list[Any]]) -> Iterator[tuple[Any, Any, Any]]:
+    """Each sum, its place and its lanes. What is emitted for it only runs if its row is there."""
+    panels = len(sums[0])
     for r, p in product(range(ROWS), range(panels)):
         with builder.if_then(builder.icmp_signed("<", _number(r), t.height), likely=True):
             place = vector_at(builder, moved(builder, t.out, _number(r), t.out_step), _number(p))
             lanes = builder.sub(t.width, _number(p * LANES)) if p == panels - 1 else _number(LANES)
-            write(builder, place, builder.load(sums[r][p]), lanes, add)
+            yield sums[r][p], place, lanes
 
 
 def _emit_sums(builder: Any, t: Tile, sums: list[list[Any]], step: Any, ahead: Any) -> None:
@@ -98,13 +118,6 @@ def _emit_sums(builder: Any, t: Tile, sums: list[list[Any]], step: Any, ahead: A
             value = repeat(builder, value, FLOATS)
             for weight, total in zip(weights, row, strict=True):
                 builder.store(step(builder, value, weight, builder.load(total)), total)
-
-
-def prefetch(builder: Any, place: Any) -> None:
-    """Into the L2 cache. Any place will do: a prefetch never faults."""
-    hints = map(cgutils.int32_t, (0, 2, 1))  # for reading, of middling use, data
-    pointer = builder.inttoptr(place, cgutils.voidptr_t)
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
 
 
 def _multiply_add_pairs(builder: Any, a: Any, b: Any, total: Any) -> Any:
