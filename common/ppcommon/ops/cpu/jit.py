@@ -36,10 +36,7 @@ def serial(function: Callable[..., Any], **more: bool) -> Any:
 
 
 def parallel(function: Callable[..., Any]) -> Any:
-    """A kernel for Python to call, whose `prange` is a plain loop on one thread.
-
-    So it is where the pool is lost.
-    """
+    """A kernel for Python to call. Its `prange` is a plain loop on one thread, or with no pool."""
     on_pool = serial(function, parallel=True)
 
     @cache

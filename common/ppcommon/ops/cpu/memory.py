@@ -55,5 +55,5 @@ def wrap(array: Array) -> Tensor:
 def empty(*shape: int) -> Array:
     """Uninitialised float32 that starts on a cache line."""
     memory = np.empty(4 * math.prod(shape) + 64, np.uint8)
-    place = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # NumPy's own ways are slower
+    place = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # NumPy's ways are slower
     return np.ndarray(shape, np.float32, memory, -place % 64)
