@@ -25,6 +25,7 @@ def arguments(description: str | None, cases: list[str]) -> argparse.Namespace:
     parser.add_argument("--coco", type=Path, required=True, help="a COCO folder with val2017")
     parser.add_argument("--weights", type=Path, help="a folder with PicoDet-S 320's official files")
     parser.add_argument("--peer", type=Path, default=HERE.parents[1] / ".venv-peer")
+    parser.add_argument("--ultralytics", type=Path, default=HERE.parents[1] / ".venv-ultralytics")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     options.cases = options.cases or cases
@@ -46,6 +47,8 @@ def measure(script: str, peer: Path | None, case: str, threads: int, **settings:
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[-threads:]))
     request = json.dumps({"threads": threads, **settings}, default=str)
     command = ["taskset", "-c", cores, str(python), str(HERE / script), case, request]
+    if script == "ultralytics_peer.py":  # it would report its use, and fetch fonts
+        command = ["unshare", "--net", "--map-root-user", *command]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise SystemExit(f"{script} {case} failed:\n{done.stderr[-3000:]}")
@@ -60,6 +63,15 @@ def serve(cases: dict[str, Any]) -> None:
             {**result, "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
         )
     )
+
+
+def first_pictures(coco: str, count: int) -> dict[str, Any]:
+    """The annotation file's content, cut to so many pictures."""
+    content = json.loads(Path(coco, "annotations/instances_val2017.json").read_bytes())
+    content["images"] = content["images"][:count]
+    ids = {image["id"] for image in content["images"]}
+    content["annotations"] = [row for row in content["annotations"] if row["image_id"] in ids]
+    return content
 
 
 def milliseconds(work: Callable[[], object], seconds: float = 2.0, warm_up: int = 1) -> float:

@@ -3,17 +3,20 @@
 import contextlib
 import importlib
 import json
+import pickle
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 import paddle
 import psutil
-from harness import Result, differentiate, milliseconds, serve
+from harness import Result, differentiate, first_pictures, milliseconds, serve
 
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
@@ -29,36 +32,32 @@ def package_of(model: str) -> Any:
     return importlib.import_module(model.partition("-")[0])
 
 
-def first_pictures(coco: str, count: int, path: Path) -> Path:
-    content = json.loads(Path(coco, "annotations/instances_val2017.json").read_text())
-    content["images"] = content["images"][:count]
-    ids = {image["id"] for image in content["images"]}
-    content["annotations"] = [row for row in content["annotations"] if row["image_id"] in ids]
-    path.write_text(json.dumps(content))
-    return path
-
-
-def epochs(
-    threads: int, model: str, coco: str, batch: int, steps: int, size: int | None = None
-) -> Result:
-    """The second epoch of `train`: the paper's augmentation at one size, and no picture cache."""
+def second_epoch(model: str, coco: str, batch: int, steps: int, **options: Any) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
-        run = package_of(model).train(
-            first_pictures(coco, batch * steps, Path(scratch, "pictures.json")),
-            model,
-            val=first_pictures(coco, 2, Path(scratch, "two.json")),
-            images=Path(coco, "val2017"),
-            weights="none",
-            recipe="paper",
-            set={"paper.augment.size_range": [0, 0], "paper.rate": 1e-4},
-            epochs=2,
-            batch=batch,
-            size=size,
-            cache=0,
-            threads=threads,
-            out=Path(scratch, "run"),
-        )
+        data, val = Path(scratch, "pictures.json"), Path(scratch, "two.json")
+        for path, count in ((data, batch * steps), (val, 2)):
+            path.write_text(json.dumps(first_pictures(coco, count)), "utf-8")
+        options |= {"images": Path(coco, "val2017"), "out": Path(scratch, "run")}
+        run = package_of(model).train(data, model, val=val, epochs=2, batch=batch, **options)
     return {"rate": run.history[-1].pictures / run.history[-1].seconds}
+
+
+def epochs(**options: Any) -> Result:
+    """The paper's recipe at one size, with no picture cache."""
+    changes = {"paper.augment.size_range": [0, 0], "paper.rate": 1e-4}
+    return second_epoch(weights="none", recipe="paper", set=changes, cache=0, **options)
+
+
+def finetuning(model: str, weights: str, **options: Any) -> Result:
+    """The default recipe and cache, held to the peers' one square size."""
+    with tempfile.TemporaryDirectory() as scratch:
+        official = Path(scratch, "official.pdparams")
+        official.write_bytes(pickle.dumps(dict(np.load(weights)), protocol=2))
+        start = package_of(model).import_weights(
+            official, model, Path(scratch, "start.safetensors")
+        )
+        changes = {"finetune.augment.size_range": [0, 0]}
+        return second_epoch(model, weights=start, set=changes, size=320, **options)
 
 
 def paper_loader(model: str, coco: str, batch: int) -> tuple[Any, Loader]:
@@ -67,18 +66,29 @@ def paper_loader(model: str, coco: str, batch: int) -> tuple[Any, Loader]:
     return config, Loader(samples, config.paper.augment, config.size, batch)
 
 
-def loader(threads: int, model: str, coco: str) -> Result:
+def loader(threads: int, model: str, coco: str, scenes: bool = False, cache: int = 0) -> Result:
     """PP-YOLO's targets are built in its loss, and are counted here as the peer's are."""
     cv2.setNumThreads(1)
     config, batches = paper_loader(model, coco, 8)
-    began = time.perf_counter()
-    for batch in (batch for epoch in range(2) for batch in batches.epoch(epoch)):
+    if scenes:
+        batches.augment = replace(config.finetune.augment, flip=True)
+    batches.cache_bytes = cache * 2**20
+    with jit.threads(threads):  # with the allocator as training has it
+        if cache:
+            load_epoch(model, config, batches, 2)
+        began = time.perf_counter()
+        for epoch in range(2):
+            load_epoch(model, config, batches, epoch)
+        return {"rate": 2 * 8 * len(batches) / (time.perf_counter() - began)}
+
+
+def load_epoch(model: str, config: Any, batches: Loader, epoch: int) -> None:
+    for batch in batches.epoch(epoch):
         images, targets = on_device(batch)
         if model.startswith("ppyolo"):
             height, width = images.shape[1:3]
             grids = tuple((height // s, width // s, s) for s in config.strides)
             positives(targets, grids, config.head.anchors, 80)
-    return {"rate": 2 * 8 * len(batches) / (time.perf_counter() - began)}
 
 
 def loss(threads: int, model: str, coco: str, batch: int, weights: str) -> Result:

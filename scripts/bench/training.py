@@ -1,4 +1,4 @@
-"""Training speed and memory, beside PaddleDetection's."""
+"""Training speed and memory, beside PaddleDetection's and Ultralytics'."""
 
 import tempfile
 from argparse import Namespace
@@ -14,6 +14,7 @@ from ppcommon.runtime.media.pictures import write_picture
 from ppcommon.runtime.timing import textured_picture
 
 SMALL, LARGE, YOLO = "picodet-s-320", "picodet-l-640", "ppyolo-r50vd-dcn-320"
+SMALL_SIZES = range(256, 385, 32)
 
 
 def ours(options: Namespace, case: str, threads: int, key: str = "rate", **settings: Any) -> Any:
@@ -40,21 +41,44 @@ def steps(
     )
 
 
+def finetuning(options: Namespace) -> None:
+    settings: dict[str, Any] = {"batch": 8, "steps": 12}
+    weights = options.weights / "picodet_s_320_coco.npz"
+    mine = ours(options, "finetuning", 1, model=SMALL, weights=weights, **settings)
+
+    def ultralytics() -> float:
+        where = "ultralytics_peer.py", options.ultralytics
+        return measure(*where, "epochs", 1, coco=options.coco, **settings)["rate"]
+
+    for title, theirs in {
+        "Ultralytics' YOLO26n": ultralytics,
+        "PaddleDetection's bare step": peer(options, "step", 1, model=SMALL, batch=8, steps=3),
+    }.items():
+        compare(f"Default recipe, 1 thread / {title}", "pictures/s", options.rounds, mine, theirs)
+
+
 def loss(options: Namespace) -> None:
     settings = {"model": SMALL, "batch": 8, "weights": options.weights / "picodet_s_320_coco.npz"}
     sides = (side(options, "loss", 1, **settings) for side in (ours, peer))
     compare("Assignment and loss with gradient, 80 classes", "pictures/s", options.rounds, *sides)
 
 
-def loader(model: str, sizes: range, peer_steps: int, options: Namespace) -> None:
+def loader(model: str, sizes: range, peer_steps: int, options: Namespace, **settings: Any) -> None:
     theirs = peer(options, "loader", 1, model=model, sizes=list(sizes), steps=peer_steps)
+    kind = "scenes" if settings.get("scenes") else "loader"
     compare(
-        f"{model} loader, one core, no cache",
+        f"{model} {kind}, one core, {settings.get('cache', 0)} MB of cache",
         "pictures/s",
         options.rounds,
-        ours(options, "loader", 1, model=model),
+        ours(options, "loader", 1, model=model, **settings),
         theirs,
     )
+
+
+def scenes(options: Namespace) -> None:
+    """The default recipe's loader: on a set that the default cache holds, and on a larger one."""
+    for cache in (256, 0):
+        loader(SMALL, SMALL_SIZES, 20, options, scenes=True, cache=cache)
 
 
 def memory(options: Namespace) -> None:
@@ -122,11 +146,13 @@ def scale(options: Namespace) -> None:
 
 
 CASES = {
+    "finetune": finetuning,
     "s-1": partial(steps, SMALL, 1, 8, 12, 3),
     "s-2": partial(steps, SMALL, 2, 8, 16, 3),
     "l-640": partial(steps, LARGE, 2, 4, 4, 1),
     "loss": loss,
-    "loader": partial(loader, SMALL, range(256, 385, 32), 20),
+    "loader": partial(loader, SMALL, SMALL_SIZES, 20),
+    "scenes": scenes,
     "memory": memory,
     "scale": scale,
     "yolo": partial(steps, YOLO, 2, 4, 2, 1),

@@ -10,6 +10,7 @@ from hypothesis import given
 from ppcommon.ops import maps
 from ppcommon.ops.activation import HSWISH
 from ppcommon.ops.cpu.memory import lasting_view
+from ppcommon.ops.drop_block import drop_block
 from tests.fused import assert_fused_equals_stock, seeds, shapes
 
 
@@ -28,6 +29,14 @@ def test_forks_dead_ends_shared_weights_and_ops_without_a_fused_form(seed, shape
         return maps.upsample(first * again) + large
 
     assert_fused_equals_stock(run, [shape, (shape[3], 1, 3, 3)], seed)
+
+
+def test_drop_block_drops_the_same_on_a_tape():
+    def run(x):
+        paddle.seed(0)
+        return maps.at_once(x, drop_block)
+
+    assert_fused_equals_stock(run, [(2, 9, 9, 5)], 0)
 
 
 def test_maps_are_freed_without_a_backward_pass_or_a_collection():
