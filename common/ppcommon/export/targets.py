@@ -14,7 +14,7 @@ from ppcommon.export.int8 import rules
 from ppcommon.export.options import ExportOptions
 from ppcommon.graph.graph import Graph, Pass
 from ppcommon.graph.passes import folding, joins, padding, splits
-from ppcommon.graph.passes.pools import pool_by_threes
+from ppcommon.graph.passes.pools import halve_by_convolving, pool_by_threes
 from ppcommon.graph.passes.shuffles import remove_shuffles
 from ppcommon.graph.passes.upsampling import upsample_by_copying
 from ppcommon.runtime.manifest import Manifest
@@ -57,12 +57,12 @@ def _passes(block: int, *last: Pass) -> tuple[Pass, ...]:
 
 
 def _ncnn_passes(block: int, *own: Pass) -> tuple[Pass, ...]:
-    return _passes(block, *own, joins.merge_siblings, splits.slices_to_splits)
+    return _passes(block, halve_by_convolving, *own, joins.merge_siblings, splits.slices_to_splits)
 
 
 def _lite_passes(*own: Pass) -> tuple[Pass, ...]:
     """Lite's kernels take any number of channels as cheaply, so nothing is padded."""
-    return _passes(1, *own, splits.slices_to_splits, upsample_by_copying)
+    return _passes(1, halve_by_convolving, *own, splits.slices_to_splits, upsample_by_copying)
 
 
 _ONNX = Target("onnx", "fp32", onnx.write, onnx.converter, _passes(8))

@@ -16,7 +16,7 @@ from ppcommon.graph.nodes import Conv
 from ppcommon.graph.passes import folding, joins, padding, splits
 from ppcommon.graph.passes.clipping import with_nms
 from ppcommon.graph.passes.cost import flops
-from ppcommon.graph.passes.pools import pool_by_threes
+from ppcommon.graph.passes.pools import halve_by_convolving, pool_by_threes
 from ppcommon.graph.passes.quantisation import in_floats, int8_share, quantised
 from ppcommon.graph.passes.shuffles import remove_shuffles
 from ppcommon.graph.passes.upsampling import upsample_by_copying
@@ -51,6 +51,7 @@ CASES = {
         count(Conv, lambda n: (n.op.kernel, n.op.stride) == (3, 2) and n.output.shape[2] in (3, 6)),
     ),
     "pools": ("tiny", [], pool_by_threes, count(nodes.MaxPool, lambda n: n.op.size > 3)),
+    "halving": ("plain neck", [], halve_by_convolving, count(nodes.Halve)),
     "copies": (
         "tiny",
         [],
