@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks ARM's own kernels, on emulated boards, over maps of every width that a model can have.
+"""Checks ARM's own kernels, on emulated boards, over maps of every width, and with few channels.
 
 Those kernels treat the last columns of a row apart, and a fault there can be too small for an
 export's self-test to see. The status is 1 if any op differs from onnxruntime's result here.
@@ -19,12 +19,14 @@ from ppcommon.export.int8.ranges import calibrate
 from ppcommon.export.targets import TARGETS, Target
 from ppcommon.graph import nodes
 from ppcommon.graph.graph import Graph
-from ppcommon.graph.nodes import Conv, Value
+from ppcommon.graph.nodes import Conv, Shape, Value
 from ppcommon.graph.passes.quantisation import in_floats, quantised
 from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU
 
 # Halved again and again, these give every width up to 20, and every remainder of 8 above it.
 WIDTHS = (21, 23, 25, 27, 30, 32, 34, 36, 38, 40)
+# As a search leaves them, on maps from 12×12 to 2×2.
+NARROW = (4, 8, 12, 16, 20)
 _TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 4e-2}
 _BOARDS = {"fp32": ["pi4"], "fp16": ["sd865"], "int8": ["pi4", "sd865"]}
 _CHANNELS = 24
@@ -43,22 +45,23 @@ def ops_on(x: Value) -> dict[str, Value]:
         "max 5×5": nodes.MaxPool(5, 1)(x),
         "max 3×3/2": nodes.MaxPool(3, 2)(x),
         "upsample": nodes.Upsample()(x),
-        "squeeze-excite": excited(x, 6),
+        **{f"1×1 to {outputs}": conv(x, outputs, 1, 1, HSWISH) for outputs in (4, 8, 12)},
+        **{f"squeeze-excite through {hidden}": excited(x, hidden) for hidden in (1, 4, 6, 8)},
     }
 
 
-def graph_of(width: int) -> Graph:
-    x = conv(centred_image(2 * (61 - width), 2 * width), _CHANNELS, 3, 2, HSWISH)
+def graph_of(channels: int, height: int, width: int) -> Graph:
+    x = conv(centred_image(2 * height, 2 * width), channels, 3, 2, HSWISH)
     outputs: dict[str, Value] = {}
     while x.shape[2] > 1:
-        size = "×".join(map(str, x.shape[1:]))
+        size = "×".join(map(str, x.shape))
         outputs |= {f"{name} on {size}".replace(" ", "_"): y for name, y in ops_on(x).items()}
-        x = conv(x, _CHANNELS, 1, 2, LINEAR)
+        x = conv(x, channels, 1, 2, LINEAR)
     return Graph(outputs)
 
 
-def faults(target: Target, width: int, lite: Path | None) -> Iterator[str]:
-    graph = target.lowered(graph_of(width))
+def faults(target: Target, shape: Shape, lite: Path | None) -> Iterator[str]:
+    graph = target.lowered(graph_of(*shape))
     pixels = noise_for(graph)
     if target.int8:  # prices keep depthwise and 1×1 maps in float on both runtimes
         dense = {
@@ -86,11 +89,14 @@ def _worst_line(found: Array, wanted: Array) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lite", type=Path, metavar="DIR", help="a Paddle Lite for aarch64")
-    parser.add_argument("--widths", nargs="+", type=int, default=WIDTHS, choices=range(2, 61))
+    parser.add_argument("--widths", nargs="*", type=int, default=WIDTHS, choices=range(2, 61))
+    parser.add_argument("--channels", nargs="*", type=int, default=NARROW, choices=range(1, 65))
     options, failed = parser.parse_args(), False
+    shapes = [(_CHANNELS, 61 - width, width) for width in options.widths]
+    shapes += [(channels, 12, 12) for channels in options.channels]
     for target in TARGETS:
         if target.format == "ncnn" or (target.format == "lite" and options.lite):
-            found = [f for width in options.widths for f in faults(target, width, options.lite)]
+            found = [f for shape in shapes for f in faults(target, shape, options.lite)]
             print(f"{target.format} {target.precision}: {len(found)} faults", *found, sep="\n  ")
             sys.stdout.flush()
             failed |= bool(found)

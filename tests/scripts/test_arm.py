@@ -6,13 +6,18 @@ import numpy as np
 import pytest
 
 from ppcommon.errors import UserError
+from ppcommon.export.prices import Prices
+from ppcommon.export.prices.graphs import work_of_node
+from ppcommon.export.prices.kernels import KERNELS
 from ppcommon.runtime.exports import open_export
 from ppcommon.runtime.self_test import pattern
-from scripts.bench.arm_tools import cycles, exports, ncnn_param, tables
+from scripts.bench.arm_tools import cycles, exports, ncnn_param, probes, tables
 from scripts.bench.arm_tools.boards import BOARDS
 from scripts.bench.arm_tools.cache import made_once
+from scripts.bench.arm_tools.fitting import fit, numbered, samples_of
 from scripts.bench.arm_tools.lite_build import lite_runner
 from scripts.bench.arm_tools.onnx_profile import onnx_layers
+from scripts.bench.arm_tools.runtimes import Profile
 from scripts.bench.arm_tools.trace import Trace
 from scripts.bench.arm_tools.work import Count, Layer, Work
 
@@ -112,3 +117,23 @@ def test_mistakes_are_named(tmp_path):
         lite_runner(None)
     with pytest.raises(UserError, match="libpaddle_light_api_shared"):
         lite_runner(tmp_path)
+
+
+def test_prices_are_recovered_from_layers_without_what_counting_them_alone_adds():
+    prices, on = Prices.shipped("ncnn-fp32"), KERNELS["ncnn-fp32"]
+    graph = numbered(prices.target.lowered(probes.drawn()[0]))
+    layers = []
+    for node in graph.nodes[1:]:
+        *own, share = work_of_node(on, graph, node)
+        amount = sum(3 * n for work in own for n in work.units.values())
+        layers.append(Layer("", f"Any {node.layer}_0", Work(amount + 500)))
+        layers += [Layer("", f"Split {node.layer}_0", Work(3 + 500))] * share.units["calls"]
+    total = Work(sum(layer.work.instructions - 500 for layer in layers))
+    samples = samples_of(on, graph, Profile(total, layers, {}))
+    fitted = fit(list(samples.values()))
+    assert fitted["1x1"]["steps of 12"] == pytest.approx(3, 0.01)
+    whole = samples["whole"].amounts.items()
+    priced = sum(n * fitted[kernel][unit] for (kernel, unit), n in whole)
+    assert priced == pytest.approx(total.instructions, 1e-3)
+    with pytest.raises(UserError, match="did not run the layers that were expected"):
+        samples_of(on, graph, Profile(total, layers[1:], {}))

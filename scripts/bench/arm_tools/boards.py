@@ -71,3 +71,4 @@ BOARDS = {
     "sd865": _armv8_2("sd865", 0xD0D, 256, 4096),  # its four big cores
 }
 DEFAULT_BOARDS = {"fp32": ("pi4",), "fp16": ("pi5", "sd865"), "int8": ("pi4", "pi5", "sd865")}
+PRICED_BOARDS = {"fp32": "pi4", "fp16": "sd865"}

@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 from scipy.optimize import nnls
 
+from ppcommon.errors import UserError
 from ppcommon.export.prices.graphs import work_of_node, work_of_outputs
 from ppcommon.export.prices.kernels import Kernels
 from ppcommon.export.prices.work import Work
@@ -19,7 +20,7 @@ _ALONE = "counting alone"  # what it adds to an ncnn layer; no part of an infere
 # Lite's op for each kernel but the convolutions', and the ops that are counted with another.
 _LITE_OPS = {
     **dict.fromkeys(["shift", "gate", "arithmetic"], "elementwise"),
-    **dict.fromkeys(["max", "mean", "halve"], "pool2d"),
+    **dict.fromkeys(["max", "mean"], "pool2d"),
     **dict.fromkeys(["join", "mixed"], "concat"),
     **dict.fromkeys(["transpose", "regroup"], "transpose2"),
     **{"hswish": "hard_swish", "hardsigmoid": "hard_sigmoid", "sigmoid": "sigmoid"},
@@ -50,7 +51,11 @@ def numbered(graph: Graph) -> Graph:
 
 def samples_of(on: Kernels, graph: Graph, profile: Profile) -> dict[Hashable, Sample]:
     """`graph` is lowered and numbered."""
-    return (_lite_samples if on.format == "lite" else _ncnn_samples)(on, graph, profile)
+    samples = (_lite_samples if on.format == "lite" else _ncnn_samples)(on, graph, profile)
+    for layers, sample in samples.items():
+        if not sample.instructions or {kernel for kernel, _ in sample.amounts} <= {_ALONE}:
+            raise UserError(f"{on.name} did not run the layers that were expected: see {layers}.")
+    return samples
 
 
 def _ncnn_samples(on: Kernels, graph: Graph, profile: Profile) -> dict[Hashable, Sample]:
@@ -103,4 +108,4 @@ def fit(samples: Sequence[Sample]) -> dict[str, dict[str, float]]:
     prices: dict[str, dict[str, float]] = defaultdict(dict)
     for (kernel, unit), price in zip(keys, solution / scales, strict=True):
         prices[kernel][unit] = float(f"{price:.5g}")
-    return dict(prices)
+    return {kernel: units for kernel, units in prices.items() if kernel != _ALONE}

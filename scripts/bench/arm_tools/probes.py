@@ -2,9 +2,14 @@
 
 from random import Random
 
+import paddle
+
+import picodet
+from ppcommon.arrays import Size
 from ppcommon.graph import nodes
 from ppcommon.graph.graph import Graph
 from ppcommon.graph.nodes import Value
+from ppcommon.graph.tracer import trace
 from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU, Activation
 
 from .graphs import centred_image, conv, excited
@@ -14,11 +19,29 @@ _STARTS = (
     *((96, 96, 32), (96, 160, 12), (128, 224, 24), (160, 128, 16), (192, 96, 20)),
     *((224, 192, 8), (96, 352, 24), (288, 160, 16), (128, 416, 8), (256, 320, 24)),
 )
+# For the decoding of boxes, and for v2's head: a config, an input, and a number of classes.
+_MODELS = (
+    ("picodet-s-320", (96, 160), 80),
+    ("picodet-s-320", (224, 160), 3),
+    ("picodet-table2-1-base", (192, 256), 6),
+    ("picodet-v2-xs-320", (128, 128), 20),
+    ("picodet-v2-xs-320", (160, 224), 1),
+)
 _LARGEST_PRODUCT = 2_500_000  # multiply-adds of one layer: emulation is slow
 
 
 def probes() -> list[Graph]:
+    return drawn() + [_decoding(*each) for each in _MODELS]
+
+
+def drawn() -> list[Graph]:
     return [_Probe(seed).graph(*start) for seed, start in enumerate(_STARTS)]
+
+
+def _decoding(name: str, size: Size, classes: int) -> Graph:
+    paddle.seed(0)  # counts are kept by the content of the file
+    narrow = {"backbone.scale": 0.25, "neck.width": 16, "head.depth": 1}
+    return trace(picodet.FAMILY.build(picodet.FAMILY.config(name, narrow), classes), size)
 
 
 class _Probe:
@@ -33,7 +56,8 @@ class _Probe:
             for unit in units:
                 x = unit(self.pointwise(x))
             halved = [self.depthwise(y, 2) for y in (x, self.pointwise(x))]
-            coarser = self.pointwise(nodes.Concat(0)(*halved))
+            # Not linear, or Lite might make one layer of it and the next.
+            coarser = self.pointwise(nodes.Concat(0)(*halved), HSWISH)
             if level:
                 outputs.append(self.head(self.merged(x, coarser)))
             x = coarser
@@ -42,12 +66,11 @@ class _Probe:
     def activation(self) -> Activation:
         return self.random.choice([HSWISH] * 4 + [LINEAR, LINEAR, RELU, LEAKY])
 
-    def pointwise(self, x: Value, step: int = 4) -> Value:
+    def pointwise(self, x: Value, activation: Activation | None = None) -> Value:
         _, height, width = x.shape
         most = min(384, int((_LARGEST_PRODUCT / (height * width)) ** 0.5))
-        step = self.random.choice([step, 8])
-        outputs = self.random.randrange(8, max(most, 16) + 1, step)
-        return conv(x, outputs, 1, 1, self.activation())
+        outputs = self.random.randrange(8, max(most, 16) + 1, self.random.choice([4, 8]))
+        return conv(x, outputs, 1, 1, activation or self.activation())
 
     def depthwise(self, x: Value, stride: int) -> Value:
         return conv(x, None, self.random.choice([3, 5]), stride, self.activation())
@@ -68,8 +91,7 @@ class _Probe:
             return x
         if self.random.random() < 0.3:
             alike = conv(coarser, x.shape[0], 1, 1, LINEAR)
-            halved = nodes.ADD(alike, nodes.Halve()(x))
-            return nodes.ADD(x, nodes.Upsample("bilinear")(halved))
+            return nodes.ADD(x, nodes.Upsample("bilinear")(alike))
         return self.pointwise(nodes.Concat(0)(nodes.Upsample()(coarser), x))
 
     def head(self, x: Value) -> Value:

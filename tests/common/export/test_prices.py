@@ -5,12 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import picodet
 from ppcommon.errors import UserError
 from ppcommon.export.prices import KINDS, TARGET_NAMES, Prices
 from ppcommon.graph import nodes
 from ppcommon.graph.graph import Graph
+from ppcommon.graph.tracer import trace
 from ppcommon.ops.activation import HSWISH, LEAKY, LINEAR, RELU
 from scripts.bench.arm_tools.graphs import centred_image, conv, excited
+from tests.graphs import MODELS, SIZE
 
 each_target = pytest.mark.parametrize(
     "prices", [Prices.shipped(name) for name in TARGET_NAMES], ids=TARGET_NAMES
@@ -98,3 +101,29 @@ def test_mistakes_are_named():
         prices.of_graph(Graph({"out": conv(stem(), 16, 3, 1, LINEAR)}))
     with pytest.raises(UserError, match="no price for the layer 'depthwise 7x7/1'"):
         prices.of_convolution(8, 8, 7, 1, True, (8, 8), LINEAR)
+
+
+# By scripts/bench/arm.py, in millions: PicoDet-S 320 with 80 classes, raw and decoding its boxes.
+COUNTED = {
+    "lite-fp32": (122.9, 126.6),
+    "lite-fp16": (74.0, 76.3),
+    "ncnn-fp32": (120.3, 125.2),
+    "ncnn-fp16": (64.9, 69.3),
+}
+
+
+@pytest.mark.parametrize("decoded", [False, True])
+def test_a_model_that_was_not_fitted_on_costs_what_was_counted(decoded):
+    model = picodet.FAMILY.build(picodet.FAMILY.config("picodet-s-320", {}), 80)
+    graph = trace(model, (320, 320), decoded=decoded)
+    for name, counts in COUNTED.items():
+        assert Prices.shipped(name).of_graph(graph) / 1e6 == pytest.approx(counts[decoded], 0.02)
+
+
+@pytest.mark.parametrize("name", ["plain neck", "v2"])
+def test_every_layer_of_the_other_picodets_has_a_price(name):
+    _, config, changes = MODELS[name]
+    model = picodet.FAMILY.build(picodet.FAMILY.config(config, changes), 3)
+    raw, decoded = (trace(model, SIZE, decoded=each) for each in (False, True))
+    for prices in map(Prices.shipped, TARGET_NAMES):
+        assert 0 < prices.of_graph(raw) < prices.of_graph(decoded)

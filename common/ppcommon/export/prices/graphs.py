@@ -32,7 +32,9 @@ def work_of_outputs(on: Kernels, graph: Graph) -> list[Work]:
 def _own_work(on: Kernels, node: Node) -> list[Work]:
     shape = node.shapes[0]
     match node.op:
-        case nodes.Input() | nodes.Constant():
+        case nodes.Input():
+            return []
+        case nodes.Constant() if on.format == "lite":
             return []
         case nodes.Conv(stride=stride, depthwise=depthwise, activation=activation) as conv:
             widths, size = (node.inputs[0].shape[0], shape[0]), (shape[1], shape[2])
@@ -43,8 +45,6 @@ def _own_work(on: Kernels, node: Node) -> list[Work]:
             return [Work(STEM, "shift", {"values": prod(shape)})]
         case nodes.MaxPool(kernel, stride):
             return [_over(STEM, f"max {kernel}x{kernel}/{stride}", shape, rows=prod(shape[:2]))]
-        case nodes.Halve():
-            return [_over(STEM, "halve", shape, narrow=prod(shape) * (shape[2] < on.lanes))]
         case nodes.Mean():
             whole = node.inputs[0].shape
             return [_over(ELEMENTWISE, "mean", whole, ragged=_ragged(on, whole))]
@@ -53,25 +53,28 @@ def _own_work(on: Kernels, node: Node) -> list[Work]:
         case nodes.Arithmetic():
             if node.inputs[1].shape != shape:
                 return [_over(ELEMENTWISE, "gate", shape, ragged=_ragged(on, shape))]
-            return [_over(ELEMENTWISE, "arithmetic", shape)]
+            name = "arithmetic" if node.output.is_map else "arithmetic of rows"
+            return [_over(ELEMENTWISE, name, shape)]
         case nodes.Concat(axis):
-            return [_copy("join", shape, len(node.inputs) * prod(shape[:axis]))]
+            packed = all(x.is_map and x.shape[0] % on.padding == 0 for x in node.inputs)
+            name = "join" if packed or on.format == "lite" else "join unpacked"
+            return [_copy(name, shape, axis, len(node.inputs))]
         case nodes.Split(axis, sizes):
-            return [_copy("split", node.inputs[0].shape, len(sizes) * prod(shape[:axis]))]
+            return [_copy("split", node.inputs[0].shape, axis, len(sizes))]
         case nodes.Upsample("copies"):
             channels, height, width = node.inputs[0].shape
             return [
                 _transpose(channels * height, width),
-                _copy("join", (2 * channels, height, width), 2 * width),
+                _copy("join", (width, 2 * channels * height), 1, 2),
                 _transpose(2 * width, channels * height),
-                _copy("join", shape, 2 * channels * height),
+                _copy("join", (channels * height, 4 * width), 1, 2),
             ]
         case nodes.Upsample(method):
             return [_over(MOVING, method, shape, rows=prod(shape[:2]))]
         case nodes.Cells():
             return [_transpose(shape[1], shape[0])]
         case nodes.Regroup():
-            return [Work(MOVING, "regroup", {"values": prod(shape)})]
+            return [_over(MOVING, "regroup", shape)]
     return [Work(ELEMENTWISE, type(node.op).__name__.lower(), {"values": prod(shape), CALLS: 1})]
 
 
@@ -85,8 +88,9 @@ def _ragged(on: Kernels, shape: Shape) -> int:
     return shape[0] * (prod(shape[1:]) % on.lanes)
 
 
-def _copy(kernel: str, shape: Shape, pieces: int) -> Work:
-    return Work(MOVING, kernel, {"values": prod(shape), "pieces": pieces, CALLS: 1})
+def _copy(kernel: str, whole: Shape, axis: int, parts: int) -> Work:
+    runs = parts * prod(whole[:axis]) * (axis > 0)
+    return Work(MOVING, kernel, {"values": prod(whole), "parts": parts, "runs": runs, CALLS: 1})
 
 
 def _transpose(rows: int, columns: int) -> Work:

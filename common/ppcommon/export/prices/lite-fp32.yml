@@ -1,135 +1,160 @@
+# Written by scripts/bench/prices.py
 version: 1
 board: pi4
 instructions:
   1x1:
-    bands: 120.34
-    calls: 3464.7
-    hswish: 1.3359
-    leaky: 0.82335
-    packings of 1: 4.6699
-    packings of 12: 5.9894
-    packings of 4: 8.1473
-    steps of 1: 4.0371
-    steps of 12: 28.222
-    steps of 4: 11.18
+    bands: 130.8
+    calls: 3391.3
+    hswish: 1.339
+    leaky: 0.87508
+    packings of 1: 5.14
+    packings of 12: 5.9271
+    packings of 4: 7.1177
+    steps of 1: 4.0515
+    steps of 12: 28.232
+    steps of 4: 11.307
     steps of half bands: 0.0
     steps of odd bands: 0.0
-    tiles of 1: 85.456
-    tiles of 12: 70.686
-    tiles of 4: 49.274
+    tiles of 1: 77.906
+    tiles of 12: 69.468
+    tiles of 4: 35.831
     unpacked values: 0.0
   1x1 to four:
-    calls: 5535.4
-    hswish: 0.0
+    calls: 3620.0
+    hswish: 1.3578
+    leaky: 0.0
+    pixels: 5.5338
+    values read: 1.7243
+  1x1 to one:
+    calls: 4553.7
+    hswish: 1.385
     leaky: 0.0
     pixels: 0.0
-    values read: 1.791
+    values read: 0.66327
   3x3/2 of 3:
-    hswish: 1.2201
-    leaky: 0.0
-    pixels: 21.388
-    rows: 26.845
-    values: 9.4989
+    hswish: 1.2112
+    leaky: 0.72259
+    pixels: 21.842
+    rows: 27.123
+    values: 9.4712
   arithmetic:
-    calls: 1067.5
-    channels: 0.071697
-    values: 0.93819
-  bilinear:
-    calls: 124320.0
-    channels: 239.7
-    rows: 0.0
-    values: 15.991
-  depthwise 3x3/1:
-    bands: 6.2893
-    calls: 1136.7
+    calls: 1071.0
+    channels: 0.049086
+    values: 0.93893
+  arithmetic of rows:
+    calls: 1065.8
     channels: 0.0
-    columns: 7.7464
+    values: 0.9313
+  bilinear:
+    calls: 0.0
+    channels: 992.4
+    rows: 119.34
+    values: 14.337
+  depthwise 3x3/1:
+    bands: 32.109
+    calls: 1776.2
+    channels: 43.05
+    columns: 0.0
     hswish: 0.0
-    leaky: 0.91146
+    leaky: 1.1261
     ragged values: 0.0
-    rows: 26.698
-    tiles: 59.115
+    rows: 11.586
+    tiles: 70.09
     values: 0.0
   depthwise 3x3/2:
     bands: 0.0
-    calls: 1264.2
-    channels: 3.9721
-    columns: 4.9723
+    calls: 2184.8
+    channels: 0.0
+    columns: 2.5783
     hswish: 0.0
-    leaky: 1.2025
-    ragged values: 2.2564
-    rows: 28.812
-    tiles: 31.255
-    values: 1.116
-  depthwise 5x5/1:
-    bands: 1.0212
-    calls: 2857.1
-    channels: 81.076
-    columns: 0.74389
-    hswish: 0.0
-    leaky: 0.73036
-    ragged values: 0.2525
-    rows: 34.899
-    tiles: 81.305
-    values: 0.19495
-  depthwise 5x5/2:
-    bands: 126.73
-    calls: 2262.9
-    channels: 39.8
-    columns: 5.9873
-    hswish: 0.0
-    leaky: 8.0051
-    ragged values: 0.0
-    rows: 0.0
-    tiles: 48.233
+    leaky: 1.7467
+    ragged values: 2.4047
+    rows: 28.433
+    tiles: 40.91
     values: 0.0
+  depthwise 5x5/1:
+    bands: 2.7942
+    calls: 2817.7
+    channels: 75.71
+    columns: 1.8558
+    hswish: 0.0
+    leaky: 0.75187
+    ragged values: 0.96489
+    rows: 34.345
+    tiles: 75.069
+    values: 0.88014
+  depthwise 5x5/2:
+    bands: 115.21
+    calls: 3537.4
+    channels: 57.356
+    columns: 0.0
+    hswish: 0.0
+    leaky: 10.212
+    ragged values: 2.1624
+    rows: 0.0
+    tiles: 37.041
+    values: 3.6532
+  expectation:
+    calls: 2685.4
+    values: 184.07
   gate:
-    calls: 1637.6
-    channels: 21.116
-    ragged: 3.8864
-    values: 0.75313
-  halve:
-    calls: 5351.8
-    channels: 0.0
-    narrow: 0.0
-    values: 11.997
+    calls: 1697.6
+    channels: 20.731
+    ragged: 3.9645
+    values: 0.75765
   hardsigmoid:
-    calls: 678.66
-    values: 1.9793
+    calls: 673.67
+    values: 2.0113
   hswish:
-    calls: 703.0
-    channels: 0.0
+    calls: 703.24
+    channels: 0.0005181
     values: 2.5
   join:
-    calls: 3790.3
-    pieces: 24.594
-    values: 0.6196
+    calls: 0.0
+    parts: 1968.5
+    runs: 22.588
+    values: 0.63724
+  leaky:
+    calls: 51835.0
+    channels: 0.0
+    values: 0.0
   max 3x3/2:
-    calls: 897.0
-    channels: 16.0
-    rows: 78.0
+    calls: 893.65
+    channels: 16.387
+    rows: 78.002
     values: 5.0
   mean:
-    calls: 1147.4
-    channels: 39.925
-    ragged: 2.46
-    values: 0.44197
-  relu:
-    calls: 610.31
+    calls: 911.28
+    channels: 42.144
+    ragged: 2.819
+    values: 0.45972
+  power:
+    calls: 1285.7
+    values: 25.464
+  regroup:
+    calls: 0.0
     channels: 0.0
-    values: 0.24923
+    values: 0.0
+  relu:
+    calls: 545.44
+    channels: 0.012606
+    values: 0.25554
   shift:
-    values: 0.77666
+    values: 0.77282
+  sigmoid:
+    calls: 772.02
+    values: 8.7425
   split:
-    calls: 2090.8
-    pieces: 0.0
-    values: 0.62473
+    calls: 743.98
+    parts: 673.72
+    runs: 0.0
+    values: 0.6247
   transpose:
-    calls: 3042.4
-    ragged values: 7.6004
-    values: 1.5585
+    calls: 2963.3
+    ragged values: 8.2495
+    values: 1.5126
   vector:
-    calls: 3289.4
-    outputs: 6.7127
-    products: 0.54164
-    ragged products: 1.7723
+    calls: 2994.1
+    outputs: 5.5852
+    products: 0.59054
+    ragged products: 1.5543
