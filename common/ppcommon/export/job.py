@@ -48,7 +48,7 @@ def export(
             return export_int8(replace(loaded, pipeline=source), target, options, dataset, folder)
 
         graph = graph_for(model, card, target, options)
-        with staged(graph, source, target, options, folder) as written:
+        with staged(graph, source, target, options, folder, threads) as written:
             log.info("The export's outputs on %s match the checkpoint's.", written.network.runtime)
             if dataset is not None:
                 split = evaluation_split(dataset, None, card)

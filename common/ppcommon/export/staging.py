@@ -16,7 +16,6 @@ from ppcommon.graph.graph import Graph
 from ppcommon.runtime.exports import FORMATS, ExportedNetwork, manifest_path, open_export
 from ppcommon.runtime.manifest import File, Input, Manifest
 from ppcommon.runtime.pipeline import Pipeline
-from ppcommon.threads import cores
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,12 @@ class Staged:
 
 @contextmanager
 def staged(
-    graph: Graph, source: Pipeline, target: Target, options: ExportOptions, folder: Path
+    graph: Graph,
+    source: Pipeline,
+    target: Target,
+    options: ExportOptions,
+    folder: Path,
+    threads: int = 1,
 ) -> Iterator[Staged]:
     """Write `graph`, which `target` has lowered, run the file, and compare it with `source`."""
     kind, reference = FORMATS[target.format], Reference.of(source, options)
@@ -64,7 +68,7 @@ def staged(
         files = {"".join(file.suffixes): File.of(file) for file in sorted(path.parent.iterdir())}
         write_json(manifest_path(path), replace(manifest, files=files).as_tree())
         try:
-            network = open_export(path, cores())
+            network = open_export(path, threads)
         except UserError as error:
             raise UserError(
                 f"The export does not run as its checkpoint does, and was not written: {error}"

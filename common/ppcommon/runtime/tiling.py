@@ -27,6 +27,11 @@ def tiles(size: Size, tile: Size) -> list[Window]:
     ]
 
 
+def first_looks(size: Size, tile: Size) -> list[Window]:
+    """The whole picture, and its tiles if it has more than one."""
+    return list(dict.fromkeys([(0, 0, size[1], size[0]), *tiles(size, tile)]))
+
+
 def detect_tiled(pipeline: Pipeline, picture: Array, side: int, wanted: Selection) -> Detections:
     """`side` is a tile's longer side; tiles have the shape of the model's input.
 
@@ -39,8 +44,7 @@ def detect_tiled(pipeline: Pipeline, picture: Array, side: int, wanted: Selectio
         view = geometry.view(size, window)
         return pipeline.detect(pipeline.preprocess(picture, view), view, wanted)
 
-    windows = dict.fromkeys([(0, 0, size[1], size[0]), *tiles(size, (height, width))])
-    found = {window: look(window) for window in windows}
+    found = {window: look(window) for window in first_looks(size, (height, width))}
     sightings = Sightings.of(found, side, wanted.agnostic)
     for _ in range(_FURTHER_LOOKS):
         pieces = sightings.unsettled()

@@ -12,6 +12,7 @@ from ppcommon.data.loader import Batch
 from ppcommon.graph.grids import Grid, integer_weights
 from ppcommon.layers.model import Model, Outputs
 from ppcommon.ops.dispatch import stock_ops
+from ppcommon.ops.harm import harm, likelihoods
 from ppcommon.ops.rounding import rounded
 from ppcommon.training.flat import overwrite
 from ppcommon.training.objectives import Objective, Pass, Step
@@ -77,17 +78,15 @@ def _rounded_input(
 def _differences(model: Model, found: Outputs, wanted: Outputs) -> dict[str, Tensor]:
     """In the scores, in the boxes that are likely, and in the neck's maps, which steady the rest."""
     with stock_ops():  # a fused decoding has no gradient
-        (boxes, scores), (their_boxes, their_scores) = model.decode(found), model.decode(wanted)
-    likely = their_scores.max(axis=2).square()
-    sizes = (their_boxes[..., 2:] - their_boxes[..., :2] + 8).tile([1, 1, 2])
-    moved = (4 * (boxes - their_boxes) / sizes).square().sum(axis=2)
-    objects = likely.sum() + 1
+        ours, theirs = model.decode(found), model.decode(wanted)
+    of_scores, of_boxes = harm(theirs, ours)
+    objects = likelihoods(theirs[1]).sum() + 1
     features = [
-        (ours.features - theirs.features).square().mean() / theirs.features.square().mean()
-        for ours, theirs in zip(found, wanted, strict=True)
+        (level.features - goal.features).square().mean() / goal.features.square().mean()
+        for level, goal in zip(found, wanted, strict=True)
     ]
     return {
-        "scores": (scores - their_scores).square().sum() / objects,
-        "boxes": (likely * moved).sum() / objects,
+        "scores": of_scores / objects,
+        "boxes": of_boxes / objects,
         "features": paddle.add_n(features) / len(features),
     }

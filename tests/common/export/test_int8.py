@@ -12,6 +12,7 @@ from ppcommon.data.loader import Batch
 from ppcommon.data.reading import read_dataset
 from ppcommon.data.splits import calibration_and_test
 from ppcommon.errors import UserError
+from ppcommon.export import staging
 from ppcommon.export.int8 import candidates, quantise, retraining
 from ppcommon.export.int8.choice import Prices, Savings
 from ppcommon.export.int8.equalising import equalised
@@ -98,6 +99,18 @@ def test_int8_keeps_its_ap_and_says_what_it_did(format_name, command, float_ap, 
     assert int(re.search(r"(\d+)% of the multiply-adds", errors)[1]) >= 50
     ap = picodet.load(output.strip()).evaluate(shapes).ap
     assert ap > float_ap - 0.07 and f"AP is {100 * ap:.2f} in int8" in errors
+
+
+def test_int8_is_timed_on_the_threads_asked_for_and_counts_its_pictures(
+    command, shapes, every_layer_pays, monkeypatch
+):
+    asked, opening = [], staging.open_export
+    monkeypatch.setattr(staging, "open_export", lambda path, n: asked.append(n) or opening(path, n))
+    monkeypatch.setattr(candidates, "_CALIBRATION_PICTURES", 4)
+    words = ["export", MODEL, "--format=ncnn", "--precision=int8", "--max-drop=50", "--threads=1"]
+    status, _, errors = command(*words, "--data", shapes)
+    assert status == 0, errors
+    assert asked == [1, 1] and "Calibrating on 4 pictures" in errors
 
 
 def test_int8_that_would_save_nothing_is_refused(detector, shapes, tmp_path):

@@ -37,6 +37,7 @@ def candidates(
         log.info("Using the grids that this checkpoint was trained for.")
         graphs = [with_grids(graph_of(model), grids, few, rules)]
     else:
+        log.info("Calibrating on %d pictures.", len(few))
         model = equalised(model, few)
         graphs = quantise(graph_of(model), few, rules)
     if not int8_share(graphs[0]):

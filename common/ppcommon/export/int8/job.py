@@ -54,9 +54,7 @@ def export_int8(
     files, split = calibration_and_test(data, options.calibration, card)
     pictures = inputs_like_the_devices(source, files)
     before = evaluate_split(source, split, threads)
-    log.info(
-        "Calibrating on %d pictures; AP is measured on %d others.", len(files), len(before.found)
-    )
+    log.info("AP is measured on %d pictures that int8 is not fitted to.", len(before.found))
 
     stored = {layer: Grid(*grid) for layer, grid in loaded.grids.get(target.format, {}).items()}
     graph_of = partial(graph_for, card=card, target=target, options=options)
@@ -66,7 +64,9 @@ def export_int8(
         def attempt(candidate: Candidate) -> Attempt:
             graph = candidate.graph
             simulated = Pipeline(card, network_of(graph))
-            written = scratch.enter_context(staged(graph, simulated, target, options, folder))
+            written = scratch.enter_context(
+                staged(graph, simulated, target, options, folder, threads)
+            )
             after = evaluate_split(written.pipeline, split, threads)
             log.info(
                 "AP is %.2f in int8, and the checkpoint's %.2f.", 100 * after.ap, 100 * before.ap
@@ -78,7 +78,8 @@ def export_int8(
         if loss <= limit or is_within_error(loss - limit, _sampling_error(before, best.evaluation)):
             plain = replace(options, precision="fp32")
             floats = target_for(target.format, plain)
-            in_floats = staged(graph_for(model, card, floats, plain), source, floats, plain, folder)
+            graph = graph_for(model, card, floats, plain)
+            in_floats = staged(graph, source, floats, plain, folder, threads)
             _report(best, scratch.enter_context(in_floats), rules.timed_here)
             if best.candidate.trained:
                 _keep(*best.candidate.trained, card, target, best.written)

@@ -7,7 +7,7 @@ import numpy as np
 from ppcommon.arrays import Array
 from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.runtime.pipeline import Pipeline
-from ppcommon.runtime.tiling import tiles
+from ppcommon.runtime.tiling import first_looks
 
 
 def inputs_like_the_devices(source: Pipeline, files: Sequence[str]) -> Array:
@@ -17,7 +17,7 @@ def inputs_like_the_devices(source: Pipeline, files: Sequence[str]) -> Array:
     def one_look(file: str, side: int) -> Array:
         picture = read_picture(file)[0]
         size = picture.shape[:2]
-        windows = [(0, 0, size[1], size[0]), *tiles(size, card.geometry.tile(side))]
+        windows = first_looks(size, card.geometry.tile(side))
         window = windows[random.integers(len(windows))]
         return source.preprocess(picture, card.geometry.view(size, window))
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.export.int8.choice import Savings, choose
@@ -14,6 +12,7 @@ from ppcommon.graph.graph import Graph
 from ppcommon.graph.grids import Grid
 from ppcommon.graph.nodes import Conv, Input, Node
 from ppcommon.graph.passes.quantisation import quantised
+from ppcommon.ops.harm import harm
 from ppcommon.progress import bar
 
 _PROBES = 8  # pictures that each layer's harm is measured on
@@ -25,11 +24,11 @@ def quantise(graph: Graph, pictures: Array, rules: Int8Rules) -> list[Graph]:
     schemes = calibrate({n: convs[n] for n in savings.cheapest()}, pictures, rules.symmetric)
     probes = pictures[:: max(1, len(pictures) // _PROBES)][:_PROBES]
     expected = network_of(graph)(probes)
-    harm = {
-        node: _difference(expected, network_of(quantised(graph, {node: schemes[node]}))(probes))
+    harms = {
+        node: sum(harm(expected, network_of(quantised(graph, {node: schemes[node]}))(probes)))
         for node in bar("measuring layers", len(schemes), iterable=schemes)
     }
-    choices = dict.fromkeys(tuple(choose(savings, harm, share)) for share in rules.given_up)
+    choices = dict.fromkeys(tuple(choose(savings, harms, share)) for share in rules.given_up)
     return [quantised(graph, {node: schemes[node] for node in chosen}) for chosen in choices]
 
 
@@ -71,11 +70,3 @@ def _is_second_half(node: Node) -> bool:
     """A pass has made two convolutions of one layer, and the model has no map between them."""
     source = node.inputs[0].node
     return isinstance(source.op, Conv) and source.layer == node.layer
-
-
-def _difference(expected: tuple[Array, Array], found: tuple[Array, Array]) -> float:
-    """Squared changes in scores, and in likely boxes as shares of their size."""
-    (boxes, scores), (other_boxes, other_scores) = expected, found
-    moved = (other_boxes - boxes) / np.tile(boxes[..., 2:] - boxes[..., :2] + 8, 2)
-    of_boxes = scores.max(axis=2) ** 2 * np.square(4 * moved).sum(axis=2)
-    return float(np.square(other_scores - scores).sum() + of_boxes.sum())
