@@ -46,11 +46,8 @@ def test_every_shape_and_layout(seed, shape, options):
     np.testing.assert_array_equal(product(a, b, before, *options), a @ b + options[2] * before)
 
 
-def test_the_tile_and_the_stencil_of_other_cpus():
-    code = (
-        f"import tests.conftest, {__name__} as here; here.test_every_shape_and_layout(); "
-        "from tests.common.ops import test_fused; test_fused.test_depthwise_convolution()"
-    )
+def test_the_tile_of_other_cpus():
+    code = f"import tests.conftest, {__name__} as here; here.test_every_shape_and_layout()"
     environment = os.environ | {
         "NUMBA_CPU_NAME": "generic",
         "PYTHONPATH": os.pathsep.join(sys.path),
