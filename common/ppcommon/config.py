@@ -86,7 +86,8 @@ class Cuts:
     skipped: tuple[str, ...] = ()  # these pass their input on
     # Of 1×1 layers and the stem. A shuffled stage's first gives the stage's. 0 removes a branch.
     widths: dict[str, Annotated[int, Meta(ge=0, le=4096)]] = field(default_factory=dict, hash=False)
-    kernels: dict[str, Literal[3, 5]] = field(default_factory=dict, hash=False)  # depthwise ones
+    # The largest kernel of a layer, or of all the layers in a part such as "neck".
+    kernels: dict[str, Literal[3, 5]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

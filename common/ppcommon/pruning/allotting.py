@@ -1,15 +1,20 @@
 """Widths within a cost: again and again, the cut that does the least harm for what it saves."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+
+from numpy.random import Generator
 
 from ppcommon.pruning.ranking import Ranking
 from ppcommon.pruning.wiring import Channel, Convolution, Wiring
 
 Widths = dict[str, int]
+Parts = list[tuple[str | None, float]]
 Price = Callable[[Convolution, int, int], float]  # of a layer with so many inputs and outputs
+_DRAWN_AWAY = 0.05
 
 
 class Pricing:
@@ -22,6 +27,12 @@ class Pricing:
             (each, self._parts(each.inputs), self._parts(each.outputs))
             for each in wiring.convolutions.values()
         ]
+        # A depthwise layer goes with the next that mixes channels, which is what reads it.
+        self._needs: list[Parts] = []
+        reader = self._layers[-1][2]
+        for each, _, outputs in reversed(self._layers):
+            reader = outputs if each.mixes else reader
+            self._needs.insert(0, reader if each.depthwise else outputs)
         self._makers_read = {
             name: {channel.maker for channel in each.inputs}
             for name, each in wiring.convolutions.items()
@@ -30,9 +41,9 @@ class Pricing:
 
     def __call__(self, widths: Widths) -> float:
         return sum(
-            self._price(each.name, _count(inputs, widths), count)
-            for each, inputs, outputs in self._layers
-            if (count := _count(outputs, widths)) and _count(inputs, widths)
+            self._price(each.name, count, _count(outputs, widths))
+            for (each, inputs, outputs), needed in zip(self._layers, self._needs, strict=True)
+            if (count := _count(inputs, widths)) and _count(needed, widths)
         )
 
     def without(self, group: str, widths: Widths) -> Widths | None:
@@ -52,7 +63,7 @@ class Pricing:
         makers = self.wiring.groups
         return {name: 0 if needed.isdisjoint(makers[name]) else widths[name] for name in widths}
 
-    def _parts(self, channels: list[Channel]) -> list[tuple[str | None, float]]:
+    def _parts(self, channels: list[Channel]) -> Parts:
         """Their number, as a multiple of each group's width, and a constant under None."""
         groups = Counter(self.wiring.group_of.get(each.maker) for each in channels)
         return [
@@ -61,7 +72,7 @@ class Pricing:
         ]
 
 
-def _count(parts: list[tuple[str | None, float]], widths: Widths) -> int:
+def _count(parts: Parts, widths: Widths) -> int:
     return round(sum(factor * (widths[group] if group else 1) for group, factor in parts))
 
 
@@ -91,9 +102,30 @@ def narrower(pricing: Pricing, ranked: Mapping[str, Ranking], block: int) -> Ite
             heapq.heappush(queue, (ratio, group))
 
 
+def narrowest(wiring: Wiring, block: int) -> Widths:
+    """With every branch still there."""
+    return {name: min(wiring.sizes[name], _step(wiring, name, block)) for name in wiring.groups}
+
+
+def drawn_widths(wiring: Wiring, block: int, random: Generator) -> Widths:
+    """At random, around a share that is itself drawn. A few branches may go."""
+    pricing, typical, widths = Pricing(wiring, lambda *_: 0), random.uniform(0.25, 1), {}
+    for group, full in pricing.full.items():
+        step, wanted = _step(wiring, group, block), full * typical * random.uniform(0.6, 1.4)
+        widths[group] = min(full, step * math.ceil(wanted / step))
+    for group in pricing.full:
+        if random.random() < _DRAWN_AWAY:
+            widths = pricing.without(group, widths) or widths
+    return widths
+
+
 def _cuts(pricing: Pricing, group: str, widths: Widths, block: int) -> Iterator[Widths]:
     """The next two widths, since a kernel's tile may make one step save nothing."""
-    step = block * min(2, len(pricing.wiring.groups[group]))  # a shuffled stage is halved
+    step = _step(pricing.wiring, group, block)
     for width in range((widths[group] - 1) // step * step, -1, -step)[:2]:
         if cut := widths | {group: width} if width else pricing.without(group, widths):
             yield cut
+
+
+def _step(wiring: Wiring, group: str, block: int) -> int:
+    return block * min(2, len(wiring.groups[group]))  # a shuffled stage is halved

@@ -40,8 +40,7 @@ def inherit(child: Model, weights: Weights, places: Places) -> None:
         rows, columns = places[name.rpartition(".")[0].removesuffix(".norm")]
         taken = weights[name][_filled(rows, len(weights[name]))]
         if array.ndim == 4:
-            edge = (taken.shape[2] - array.shape[2]) // 2
-            taken = taken[:, :, edge : edge + array.shape[2], edge : edge + array.shape[2]]
+            taken = _folded(taken, array.shape[2])
             if taken.shape[1] > 1:
                 taken = taken[:, columns] * (columns >= 0)[:, None, None]
         own[name] = np.ascontiguousarray(taken, np.float32)
@@ -79,6 +78,13 @@ def _fit(layer: nn.Layer, inputs: Array, wanted: Array, weights: Array) -> None:
         layer.norm.mean.set_value(layer.norm.mean - shift)
     else:
         layer.bias.set_value(layer.bias + shift)
+
+
+def _folded(kernels: Array, side: int) -> Array:
+    """The rim is added to the nearest taps that stay, so that an even map gives what it did."""
+    edge = (kernels.shape[2] - side) // 2
+    nearest = np.eye(side)[np.arange(-edge, side + edge).clip(0, side - 1)]
+    return nearest.T @ kernels @ nearest if edge else kernels
 
 
 def _same_channels(

@@ -32,6 +32,7 @@ class Convolution:
     depthwise: bool
     activation: Activation
     size: Size  # of its output
+    normalised: bool  # by BatchNorm; otherwise it has a bias
     on_means: bool  # as squeeze-excite's two are
 
     @property
@@ -96,11 +97,18 @@ class _Flow:
             _maker_of(node.inputs[0], depthwise=True): op.activation
             for node, op in self.graph.ops(nodes.Activate).items()
         }
+        normalised = {node.inputs[0].node for node in self.graph.ops(nodes.Normalise)}
         convolutions = [
             Convolution(
-                *(node.layer, self.channels[node.inputs[0]], self.channels[node.output]),
-                *(op.kernel, op.stride, op.depthwise, activations.get(node, LINEAR)),
+                name=node.layer,
+                inputs=self.channels[node.inputs[0]],
+                outputs=self.channels[node.output],
+                kernel=op.kernel,
+                stride=op.stride,
+                depthwise=op.depthwise,
+                activation=activations.get(node, LINEAR),
                 size=(node.output.shape[1], node.output.shape[2]),
+                normalised=node in normalised,
                 on_means=node.output in self.pooled,
             )
             for node, op in self.graph.ops(nodes.Conv).items()
