@@ -34,11 +34,11 @@ class Pretrained:
 
 
 def pretrain(data: Path, options: Mapping[str, Any], callbacks: Sequence[Callback]) -> Pretrained:
-    others = any(map(options.get, ("val", "images", "keep", "backgrounds", "classes")))
+    others = any(map(options.get, ("val", "images", "keep", "teacher", "backgrounds", "classes")))
     if options.get("weights") not in (None, "none") or others:
         raise UserError(
-            "Pretraining starts from random weights, and takes no --val, --images, --keep, --backgrounds "
-            "or --classes."
+            "Pretraining starts from random weights, and takes no --val, --images, --keep, --teacher, "
+            "--backgrounds or --classes."
         )
     jobs = []
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ppcommon.arrays import Size
 from ppcommon.config import Config
 from ppcommon.config_files import changed
 from ppcommon.data.check import NOT_BACKGROUND, announce, decoded, problem_lines
@@ -52,6 +53,7 @@ class Job:
     digests: Digests = field(default_factory=Digests)
     backgrounds: list[Sample] = field(default_factory=list)
     teacher: Checkpoint | None = None  # the objective's, which is stored with the run
+    drawn: Size | None = None  # the input that batches are drawn for, if the objective shrinks them
     threshold: Callable[[Matches], float | None] = Matches.cautious_threshold
 
     def windows(self) -> list[Sample]:
@@ -68,6 +70,15 @@ class Job:
     def scored(self) -> Split:
         samples = [each for each in self.validation.samples if each.path not in self.repeated]
         return replace(self.validation, samples=samples)
+
+    def having_seen(self, teacher: Origin) -> "Job":
+        """A model knows its teacher's pictures too, so they would flatter it."""
+        known, origin = set(unpacked(teacher.trained_on)), self.card.origin
+        if known <= set(unpacked(origin.trained_on)):
+            return self
+        origin = origin.after_training(known, ())
+        repeated = _repeated(self.validation, set(unpacked(origin.trained_on)), self.digests)
+        return replace(self, card=replace(self.card, origin=origin), repeated=repeated)
 
     def outline(self) -> dict[str, object]:
         """What must be the same for a run to go on. Folders may move."""

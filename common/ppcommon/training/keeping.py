@@ -11,12 +11,9 @@ from ppcommon.layers.unlabelled import unlabelled_at
 from ppcommon.layers.variants import DropBlock
 from ppcommon.ops.dispatch import stock_ops
 from ppcommon.training.objectives import Objective, Pass, Step
-from ppcommon.training.teacher import Lesson, Teacher
+from ppcommon.training.teacher import TINY, Lesson, Teacher, displacement, divergence, with_terms
 
-# Against the labels' loss, whose size differs tenfold between the families.
 _WEIGHTS = {"kept_class": 0.04, "kept_box": 0.1, "features": 2.0}
-_TINY = 1e-6
-_SMALLEST_SIDE = 8  # pixels, added to a box's, so that a tiny box's errors do not outweigh the rest
 
 
 class Keeping(Objective):
@@ -39,21 +36,11 @@ class Keeping(Objective):
                 layer.enabled = False
 
     def passes(self, batch: Batch, step: Step) -> Iterator[Pass]:
-        model, teacher = self._outside
-        seen = []
-
-        def forward(images: Tensor) -> Outputs:
-            lesson, found = teacher.lesson(images, model.strides), step.forward(images)
-            seen.append((found, lesson))
-            return found
-
-        _, targets = step.on_device(batch)
-        for losses, share in self.inner.passes(batch, step._replace(forward=forward)):
-            scale = paddle.add_n(list(losses.values())).detach()
-            terms = self._differences(*seen.pop(), targets).items()
-            yield Pass(
-                losses | {name: term * scale * _WEIGHTS[name] for name, term in terms}, share
-            )
+        (model, teacher), (images, targets) = self._outside, step.on_device(batch)
+        lesson = teacher.lesson(images, model.strides)
+        return with_terms(
+            self.inner, batch, step, lambda found: self._differences(found, lesson, targets)
+        )
 
     def _differences(self, found: Outputs, lesson: Lesson, targets: Targets) -> dict[str, Tensor]:
         (model, _), (ours, theirs) = self._outside, self._ids
@@ -66,27 +53,12 @@ class Keeping(Objective):
         taught, wanted = taught.index_select(ours, 2), lesson.scores.index_select(theirs, 2)
         likely = (wanted * taught).max(axis=2).square()
         drifts = [_drift(*pair, targets.boxes) for pair in zip(found, lesson.levels, strict=True)]
-        return {
-            "kept_class": (taught * _divergence(scores.index_select(ours, 2), wanted)).sum()
-            / count,
-            "kept_box": (likely * _displacement(boxes, lesson.boxes)).sum() / count,
+        terms = {
+            "kept_class": (taught * divergence(scores.index_select(ours, 2), wanted)).sum() / count,
+            "kept_box": (likely * displacement(boxes, lesson.boxes)).sum() / count,
             "features": paddle.add_n(drifts) / len(drifts),
         }
-
-
-def _divergence(found: Tensor, wanted: Tensor) -> Tensor:
-    """Kullback and Leibler's, between two chances."""
-    there, absent = (
-        theirs * ((theirs + _TINY) / (ours + _TINY)).log()
-        for ours, theirs in ((found, wanted), (1 - found, 1 - wanted))
-    )
-    return there + absent
-
-
-def _displacement(found: Tensor, wanted: Tensor) -> Tensor:
-    """[N, P]: how far the boxes' sides are off, in the wanted boxes' widths and heights."""
-    sizes = (wanted[..., 2:] - wanted[..., :2] + _SMALLEST_SIDE).tile([1, 1, 2])
-    return ((found - wanted).abs() / sizes).sum(axis=2)
+        return {name: _WEIGHTS[name] * term for name, term in terms.items()}
 
 
 def _drift(found: Level, wanted: Level, objects: Tensor) -> Tensor:
@@ -100,4 +72,4 @@ def _drift(found: Level, wanted: Level, objects: Tensor) -> Tensor:
 
     outside = (paddle.matmul(within(1), within(0), transpose_x=True) == 0).astype("float32")
     change = (found.features.astype("float32") - wanted.features).square().sum(axis=3)
-    return (change * outside).sum() / (wanted.features.square().sum() + _TINY)
+    return (change * outside).sum() / (wanted.features.square().sum() + TINY)

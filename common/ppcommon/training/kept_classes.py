@@ -3,23 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from ppcommon.data.dataset import Sample, Split
 from ppcommon.errors import UserError, suggestion
 from ppcommon.evaluation.matching import Matches
-from ppcommon.family import Family
 from ppcommon.progress import log
 from ppcommon.training.job import Job
 from ppcommon.training.keeping import Keeping
 from ppcommon.training.teacher import Teacher
-from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
-
-
-def stored_teacher(path: Path, family: Family) -> Checkpoint:
-    if not path.is_file():
-        raise UserError(f"The run cannot resume without {path}, which teaches its kept classes.")
-    return read_checkpoint(path, family)
+from ppcommon.weights.checkpoint import Checkpoint
 
 
 def with_kept_classes(job: Job, names: Sequence[str], start: Checkpoint | None) -> Job:

@@ -18,12 +18,13 @@ from ppcommon.training.budget import Budget
 from ppcommon.training.devices import Devices, compute_threads, join_devices
 from ppcommon.training.history import Callback, Run
 from ppcommon.training.job import Job
-from ppcommon.training.kept_classes import stored_teacher, with_kept_classes
+from ppcommon.training.kept_classes import with_kept_classes
 from ppcommon.training.likeness import likenesses
 from ppcommon.training.plan import Plan, make_plan
 from ppcommon.training.run_folder import RunFolder, open_run
 from ppcommon.training.settings import TrainSettings, refuse_changes, resumed_settings
 from ppcommon.training.stepper import Stepper
+from ppcommon.training.taught import read_teacher, stored_teacher, with_teacher
 from ppcommon.training.trainer import Trainer, TrainerState
 from ppcommon.versions import exactly
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
@@ -55,6 +56,9 @@ def train(
         if settings.keep:
             start = stored_teacher(folder.teacher, family) if last else job.start
             job = with_kept_classes(job, settings.keep, start)
+        if settings.teacher:
+            stored_source = last and stored_teacher(folder.teacher, family)
+            job = with_teacher(job, stored_source or read_teacher(str(settings.teacher), family))
         trainer = _set_up(job, settings, devices, folder, last, budget)
         with compute_threads(trainer.threads):
             trainer.run(settings.patience, callbacks)
@@ -111,7 +115,7 @@ def _set_up(
     loader = Loader(
         job.windows(),
         with_symmetries(plan.recipe.augment, job.training.samples),
-        job.config.size,
+        job.drawn or job.config.size,
         plan.batch,
         settings.seed,
         _workers(settings, devices, threads),

@@ -74,6 +74,10 @@ class TrainSettings(ModelSettings):
         Sequence[str] | str,
         Option("classes of the starting model that it goes on teaching", "NAME", many=True),
     ] = ()
+    teacher: Annotated[
+        PathOption | None,
+        Option("a better model to imitate, beside the labels", "MODEL", "ignored"),
+    ] = None
     tile: Annotated[
         Tile | None, Option("train on windows of this size, and predict in them", "PIXELS")
     ] = None
@@ -105,6 +109,8 @@ class TrainSettings(ModelSettings):
     def __post_init__(self) -> None:
         names = [self.keep] if isinstance(self.keep, str) else self.keep
         object.__setattr__(self, "keep", list(dict.fromkeys(names)))
+        if self.keep and self.teacher:
+            raise UserError("With --keep the starting model is the teacher. Leave out --teacher.")
 
     def config_changes(self) -> dict[str, Any]:
         return super().config_changes() | ({} if self.tile is None else {"tile": self.tile})

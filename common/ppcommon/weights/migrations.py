@@ -35,7 +35,7 @@ def _to_2(parts: Tree) -> Tree:
     if trainer := parts["trainer"]:
         trainer = trainer | {
             "settings": trainer["settings"]
-            | {"keep": [], "backgrounds": None, "tile": None, "classes": None},
+            | {"keep": [], "teacher": None, "backgrounds": None, "tile": None, "classes": None},
             "stepper": trainer["stepper"]
             | {"position": trainer["stepper"]["steps"], "good_steps": 0},
             "seconds": 0.0,
