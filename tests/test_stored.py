@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 import picodet
 import ppyolo
+from picodet.nas.clock import Clock
 from picodet.nas.settings import SearchSettings
 from picodet.nas.stages import Stages
 from ppcommon.errors import UserError
@@ -83,8 +84,9 @@ def test_a_stopped_stage_of_a_search_goes_on_by_its_own_recipe(unsplit, tmp_path
     stopped = read_checkpoint(STOPPED, picodet.FAMILY)
     job = detection_job(picodet.FAMILY, unsplit, SearchSettings(), stopped)
     todays = replace(job.config, finetune=picodet.FAMILY.config("picodet-s-320").finetune)
-    stages = Stages(SearchSettings(), None, Devices(gpu=False), tmp_path)
-    run = stages.finetune(job, replace(stopped, card=job.card, config=todays))
+    stages = Stages(SearchSettings(), Devices(gpu=False), tmp_path, Clock(None))
+    stages.clock.plan(["finetune"])
+    run = stages.finetune(job, replace(stopped, card=job.card, config=todays), None)
     assert [epoch.number for epoch in run.history] == [1, 2]
     assert read_checkpoint(run.last, picodet.FAMILY).config == stopped.config != todays
 

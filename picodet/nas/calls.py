@@ -22,9 +22,10 @@ class PicoDetCalls(Calls):
     @takes(SearchCall)
     def search(self, given: Given[SearchCall]) -> "Found":
         """Find and train the best PicoDet within a budget."""
-        require("cpu,nas", "paddle")
-        require("nas", "pymoo")
-        require_slim()
+        require("cpu", "paddle", "numba")
+        if given.options.has_supernet:
+            require("nas", "pymoo")
+            require_slim()
         from picodet.nas.search import search
 
         return search(given.options.data, given.named_of(SearchSettings))
@@ -33,14 +34,16 @@ class PicoDetCalls(Calls):
     def probes(self, given: Given[ProbesCall]) -> Path:
         """Export models for `latency` to time on a device. Give it the search's model and space."""
         require("cpu", "paddle", "numba")
-        from picodet.nas.latency.probes import layout_for, spread_over, write_probes
+        from picodet.nas.latency.probes import searched_model, spread_over, write_probes
         from picodet.nas.latency.table import INDEX
 
         call = given.options
-        layout = layout_for(call.data, checked(SearchSettings, given.named_of(SearchSettings)))
+        settings = checked(SearchSettings, given.named_of(SearchSettings))
+        base, classes = searched_model(call.data, settings)
         with output_folder(call.out, "probes") as folder:
             check_outputs([folder / INDEX])
-            write_probes(layout, spread_over(layout.space), folder, call.format, call.precision)
+            children = spread_over(base, settings.space)
+            write_probes(base, classes, children, folder, call.format, call.precision)
         return folder
 
     @takes(LatencyCall)

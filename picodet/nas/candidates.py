@@ -1,60 +1,108 @@
-"""The children that were scored, as a file and as a plot."""
+"""The children that were scored, and the files that keep them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Literal
 
-from picodet.nas.budget import Budget
-from picodet.nas.space import Child
+from picodet.family import FAMILY
+from picodet.nas.budget import Measure
+from picodet.nas.child import Child, uncut
 from picodet.nas.stored import StoredFile
-from ppcommon.files import atomic
+from ppcommon.ops import across_devices
+from ppcommon.training.devices import Devices
 from ppcommon.versions import Versions
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
+
+Role = Literal["start", "shrunk", "child"]  # shrunk: the starting model with a smaller input
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """Its APs are on the pictures set aside for choosing."""
+
     child: Child
-    AP: float  # with inherited weights, on the pictures set aside for choosing
+    AP: float  # with inherited weights
     flops: int
     parameters: int
+    instructions: float | None = None  # on the target
     ms: float | None = None  # predicted
     measured_ms: float | None = None  # of a finalist
+    trained_AP: float | None = None  # of a finalist, after a short training
     chosen: bool = False
+    role: Role = "child"
+    name: str = ""  # says how it was made, and so which one a resumed search is asking for
+
+    @property
+    def latest_ap(self) -> float:
+        return self.AP if self.trained_AP is None else self.trained_AP
+
+    def cost(self, measure: Measure) -> float:
+        return getattr(self, measure)
 
 
-CANDIDATES = StoredFile(
-    Versions("list of candidates", [lambda rows: {"candidates": rows}]),
-    list[Candidate],
-    "candidates",
-)
+def _to_2(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    added = {"instructions": None, "trained_AP": None, "role": "child", "name": ""}
+    return {"candidates": [row | added for row in uncut(rows)]}
 
 
-def pareto_front(candidates: list[Candidate], cost: str) -> list[Candidate]:
+CANDIDATES = StoredFile(Versions("list of candidates", [_to_2]), list[Candidate], "candidates")
+
+
+def pareto_front(candidates: list[Candidate], measure: Measure) -> list[Candidate]:
     """Those that every cheaper one scores below, cheapest first."""
     front: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda each: (getattr(each, cost), -each.AP)):
-        if not front or candidate.AP > front[-1].AP:
+    for candidate in sorted(candidates, key=lambda each: (each.cost(measure), -each.latest_ap)):
+        if not front or candidate.latest_ap > front[-1].latest_ap:
             front.append(candidate)
     return front
 
 
-def plot(candidates: list[Candidate], budget: Budget, path: Path) -> None:
-    from matplotlib.figure import Figure
+class Records:
+    """`candidates.json`, and the weights of those that have their own. All processes agree on it."""
 
-    def points(some: list[Candidate]) -> tuple[list[float], list[float]]:
-        costs = [budget.in_units(getattr(each, budget.cost)) for each in some]
-        return costs, [100 * each.AP for each in some]
+    def __init__(self, folder: Path, devices: Devices) -> None:
+        self.folder, self.devices, self._path = folder, devices, folder / "candidates.json"
+        self.all = devices.from_writer(
+            lambda: CANDIDATES.read(self._path) if self._path.exists() else [], list[Candidate]
+        )
 
-    figure = Figure((7.5, 4.5), layout="constrained")
-    axes = figure.subplots()
-    dots = axes.scatter(*points(candidates), 18, range(1, len(candidates) + 1), label="candidates")
-    figure.colorbar(dots, label="order of scoring")
-    front = pareto_front(candidates, budget.cost)
-    axes.step(*points(front), where="post", color="tab:red", lw=1, label="Pareto front")
-    chosen = [each for each in candidates if each.chosen]
-    axes.plot(*points(chosen), "*", color="tab:red", markersize=14, label="chosen")
-    axes.axvline(budget.amount, color="grey", linestyle="--", label="budget")
-    axes.set(xlabel=budget.unit, ylabel="AP with inherited weights")
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    with atomic(path) as scratch:
-        figure.savefig(scratch, format="png")
+    @property
+    def winner(self) -> Candidate | None:
+        return next((each for each in self.all if each.chosen), None)
+
+    def named(self, name: str) -> Candidate | None:
+        return next((each for each in self.all if each.name == name), None)
+
+    def add(self, *candidates: Candidate) -> None:
+        self.all += candidates
+        if self.devices.writes:
+            CANDIDATES.write(self._path, self.all)
+
+    def made(self, make: Callable[[], tuple[Candidate, Checkpoint]]) -> Candidate:
+        """Adds one with weights of its own. The writing process alone makes it."""
+
+        def saved() -> Candidate:
+            with across_devices.alone():
+                candidate, checkpoint = make()
+            save_checkpoint(checkpoint, self._weights_path(len(self.all)))
+            return candidate
+
+        self.add(self.devices.from_writer(saved, Candidate))
+        return self.all[-1]
+
+    def amend(self, candidate: Candidate, **changes: Any) -> Candidate:
+        index = self.number_of(candidate) - 1
+        self.all[index] = replace(self.all[index], **changes)
+        self.add()
+        return self.all[index]
+
+    def number_of(self, candidate: Candidate) -> int:
+        keys = [(each.name, each.child) for each in self.all]
+        return keys.index((candidate.name, candidate.child)) + 1
+
+    def inherited(self, candidate: Candidate) -> Checkpoint:
+        return read_checkpoint(self._weights_path(self.number_of(candidate) - 1), FAMILY)
+
+    def _weights_path(self, index: int) -> Path:
+        return self.folder / "candidates" / f"{index + 1}.safetensors"

@@ -18,21 +18,18 @@ def search(calls: PicoDetCalls, given: Given[SearchCall]) -> None:
     found = calls.search(**given.named)
     if not found.run.writer:
         return
-    best = sorted(found.candidates, key=lambda each: (not each.chosen, -each.AP))[:4]
-    rows = [
-        [
-            f"{'*' if each.chosen else ' '} {each.child}",
-            percent(each.AP),
-            *_numbers([each.flops / 1e9, each.parameters / 1e6, each.ms, each.measured_ms]),
-        ]
-        for each in best
-    ]
-    print(
-        table(
-            [["finalist", "inherited AP", "GFLOPs", "Mparams", "predicted ms", "measured"], *rows]
+    print(table(found.report.rows()))
+    print("These APs are on the training pictures that were set aside for choosing.\n")
+    if found.start_ap is not None:
+        aps = percent(found.start_ap), percent(found.run.ap)
+        print(
+            "On the validation pictures the starting model has {} AP, and the winner {}.".format(
+                *aps
+            )
         )
-    )
-    print(f"\nConfig: {found.config}")
+    print(f"Picture: {found.run.folder / 'candidates.png'}\nConfig: {found.config}")
+    if found.export:
+        print(f"Export: {found.export}")
     print_next_steps(calls, found.run, given.options.data)
 
 

@@ -1,57 +1,71 @@
-"""A child's AP with the weights that it inherits from the supernet."""
+"""A model's AP on the pictures that are set aside for choosing."""
 
 from dataclasses import replace
-from functools import cached_property
-from itertools import islice
 
-from picodet.nas.space import Child
-from picodet.nas.supernet.layout import Layout
-from picodet.nas.supernet.network import Supernet
-from picodet.nas.supernet.sandwich import shrunk
-from ppcommon.config import Augment
-from ppcommon.data.loader import Batch, Loader
+import cv2
+import numpy as np
+
+from ppcommon.arrays import Array, Size
+from ppcommon.data.dataset import Split
 from ppcommon.evaluation.coco_metrics import coco_metrics
-from ppcommon.evaluation.detecting import detect_all, for_scoring
+from ppcommon.evaluation.detecting import for_scoring
+from ppcommon.layers.model import Model
 from ppcommon.layers.network import PaddleNetwork
-from ppcommon.runtime.pipeline import Pipeline
-from ppcommon.training.job import Job
-from ppcommon.weights.checkpoint import Checkpoint
+from ppcommon.runtime.card import Card
+from ppcommon.runtime.pipeline import Network, Pipeline, Selection
+from ppcommon.threads import map_ahead
 
-_BATCH, _CALIBRATION_BATCHES = 16, 3
-_AS_THEY_ARE = Augment(distort=False, crop=0.0, flip=False, size_range=(0, 0))
+LOOKS, _MOST_VIEWS = 160, 5
+_SHIFT = 0.025  # the most, as a share of the input's side
+_BATCH = 8
 
 
 class Scorer:
-    """Recalibrates on `job`'s training pictures, and scores on its validation pictures."""
+    """With few pictures, AP hangs on where each object happens to lie in its cell. So each is
+    looked at several times, shifted a little, and every model is given the same looks."""
 
-    def __init__(self, job: Job, layout: Layout, trained: Checkpoint, threads: int) -> None:
-        self.job, self.space, self.threads = job, layout.space, threads
-        model = layout.build(self.space.largest)
-        model.assign(trained.weights, "The supernet's checkpoint")
-        self.supernet = Supernet(model, layout)
-
-    def ap(self, child: Child) -> float:
-        self._become(child)
-        split = self.job.validation
-        card = for_scoring(replace(self.job.card, size=child.size), split)
-        pipeline = Pipeline(card, PaddleNetwork(self.supernet.model, self.threads))
-        found = detect_all(pipeline, split.samples, self.threads - 1, _BATCH)
-        return coco_metrics(split, found, card.nms.max_detections)[0]["AP"] or 0.0
-
-    def extract(self, child: Child) -> Checkpoint:
-        self._become(child)
-        card = replace(self.job.card, size=child.size)
-        return Checkpoint(card, self.space.config(child), self.supernet.weights())
-
-    def _become(self, child: Child) -> None:
-        self.supernet.select(child)
-        full, fit = self.space.largest.size, self.job.card.fit
-        self.supernet.recalibrate(
-            shrunk(batch, full, child.size, fit).images for batch in self._batches
+    def __init__(self, card: Card, split: Split, threads: int, looks: int = LOOKS) -> None:
+        self.card, self.threads, self._pictures = for_scoring(card, split), threads, split.samples
+        views = min(-(-looks // len(split.samples)), _MOST_VIEWS)
+        self.split = replace(split, samples=split.samples * views)
+        self._shifts = np.random.default_rng(0).uniform(
+            -_SHIFT, _SHIFT, (len(self.split.samples), 2)
         )
+        self._shifts[: len(split.samples)] = 0
+        self._latest: tuple[Size, list[Array]] = (0, 0), []
 
-    @cached_property
-    def _batches(self) -> list[Batch]:
-        samples, size = self.job.training.samples, self.space.largest.size
-        loader = Loader(samples, _AS_THEY_ARE, size, _BATCH, fit=self.job.card.fit)
-        return list(islice(loader.epoch(0), _CALIBRATION_BATCHES))
+    def ap(self, model: Model, size: Size) -> float:
+        model.eval()
+        return self.ap_of(PaddleNetwork(model, self.threads), size)
+
+    def ap_of(self, network: Network, size: Size) -> float:
+        pipeline = Pipeline(replace(self.card, size=size), network)
+        inputs, wanted, found = self._read(pipeline), Selection(self.card.nms.score), []
+        shifts = np.rint(self._shifts * size[::-1]).astype(np.float32)
+        for start in range(0, len(shifts), _BATCH):
+            numbers = range(start, min(start + _BATCH, len(shifts)))
+            pixels = np.stack([_shifted(inputs[n % len(inputs)], shifts[n]) for n in numbers])
+            for n, boxes, scores in zip(numbers, *network(pixels), strict=True):
+                back = boxes - np.tile(shifts[n], 2)
+                kept = pipeline.postprocess(back, scores, self.split.samples[n].size, wanted)
+                found.append(np.column_stack([kept.boxes, kept.scores, kept.class_ids]))
+        return coco_metrics(self.split, found, self.card.nms.max_detections)[0]["AP"] or 0.0
+
+    def _read(self, pipeline: Pipeline) -> list[Array]:
+        """Those of the latest size are kept, since decoding takes as long as a small network."""
+        if self._latest[0] != pipeline.card.size:
+            paths = [sample.path for sample in self._pictures]
+            read = map_ahead(pipeline.read, paths, self.threads - 1, self.threads)
+            self._latest = pipeline.card.size, [pixels for pixels, _ in read]
+        return self._latest[1]
+
+
+def _shifted(pixels: Array, by: Array) -> Array:
+    matrix = np.column_stack([np.eye(2), by])
+    return cv2.warpAffine(
+        pixels,
+        matrix,
+        pixels.shape[1::-1],
+        flags=cv2.INTER_NEAREST,
+        borderMode=cv2.BORDER_REPLICATE,
+    )

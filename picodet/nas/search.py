@@ -1,33 +1,39 @@
-"""A search from start to end: supernet, candidates, winner."""
+"""A search from start to end: the starting model, the candidates, the winner and its export."""
 
-import math
 import shutil
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from picodet.family import FAMILY
-from picodet.nas.budget import Budget
-from picodet.nas.candidates import CANDIDATES, Candidate, plot
-from picodet.nas.evolution import Affordable, explore
-from picodet.nas.latency.costs import Costs, measure_here
+from picodet.nas.budget import TIMES
+from picodet.nas.candidates import Candidate, Records
+from picodet.nas.child import searchable
+from picodet.nas.choosing import chosen, prepared, stages_of
+from picodet.nas.clock import Clock
+from picodet.nas.costs import Costs
+from picodet.nas.latency.fitting import fitted_prices
+from picodet.nas.latency.probes import measure_here
 from picodet.nas.latency.table import TABLE, LatencyTable
-from picodet.nas.scoring import Scorer
-from picodet.nas.settings import SearchSettings
-from picodet.nas.space import Child, Space
-from picodet.nas.stages import TIME_SHARES, Stages
-from picodet.nas.supernet.layout import Layout
+from picodet.nas.parts import Parts
+from picodet.nas.report import Report
+from picodet.nas.settings import USUAL_TARGET, SearchSettings
+from picodet.nas.stages import Stages
 from ppcommon.config_files import write_config
 from ppcommon.data.sets import Paths
 from ppcommon.errors import UserError
+from ppcommon.evaluation.job import evaluate_split
+from ppcommon.export.job import export
+from ppcommon.export.options import ExportOptions
+from ppcommon.export.prices import Prices
+from ppcommon.export.targets import target_for
 from ppcommon.files import atomic, check_outputs, write_json
+from ppcommon.inference.loading import Loaded, from_checkpoint
 from ppcommon.options import checked
-from ppcommon.progress import bar, log
+from ppcommon.progress import log
 from ppcommon.runtime.origin import Origin
 from ppcommon.text import read_json
 from ppcommon.training.devices import Devices, compute_threads, join_devices
@@ -36,7 +42,7 @@ from ppcommon.training.job import Job, detection_job
 from ppcommon.training.run import threads_for
 from ppcommon.training.run_folder import RunFiles, open_run
 from ppcommon.training.settings import refuse_changes, resumed_settings
-from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
+from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 
 _SETTINGS = "search.json"
 _FILES = RunFiles(
@@ -44,14 +50,15 @@ _FILES = RunFiles(
     later=(
         "candidates.json",
         "candidates.png",
+        "candidates/*.safetensors",
         "best.yml",
         "best.safetensors",
+        "export/model.*",
         "finalists/probes.json",
         "finalists/*/model.*",
     ),
 )
 _CHOOSING_SHARE, _MOST_CHOOSING = 0.2, 500  # of the training pictures
-_FINALISTS = 4
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,9 @@ class Found:
     config: Path
     winner: Candidate
     candidates: list[Candidate]
+    start_ap: float | None  # the trained starting model's, on those pictures
+    export: Path | None  # for the target
+    report: Report
 
     def __repr__(self) -> str:
         return f"Found({self.winner.child}, candidates={len(self.candidates)}, run={self.run})"
@@ -76,10 +86,19 @@ def search(data: Paths, options: Mapping[str, Any]) -> Found:
     devices = join_devices(settings.device)
     with open_run("search", _SETTINGS, settings.out, settings.resume, devices, _FILES) as folder:
         if settings.resume and (folder.path / _SETTINGS).exists():
-            stored = read_json(folder.path / _SETTINGS, dict)
-            settings = resumed_settings(SearchSettings, options, stored)
+            settings = resumed_settings(SearchSettings, options, _stored_settings(folder.path))
         with compute_threads(threads_for(settings, devices)):
             return _Search(settings, devices, folder.path).run(data)
+
+
+def _stored_settings(folder: Path) -> dict[str, Any]:
+    stored = read_json(folder / _SETTINGS, dict)
+    if "target" not in stored and stored.get("space") == "wide":
+        raise UserError(
+            f"The search in {folder} is of version 0.1.0's wide space, and cannot go on. "
+            "Its checkpoints still open, and one can start a new search, as --weights."
+        )
+    return stored
 
 
 @dataclass(frozen=True)
@@ -89,56 +108,117 @@ class _Search:
     folder: Path
 
     def run(self, data: Paths) -> Found:
-        settings, budget = self.settings, Budget.parse(self.settings.budget or "")
+        settings, clock = self.settings, Clock(self.settings.minutes)
+        self._refuse_options()
+        is_wide = settings.space == "wide"
+        job = detection_job(FAMILY, data, settings, None, is_wide, self._begun())
+        if job.config.tile:
+            raise UserError("A model that looks in tiles cannot be searched from.")
+        table = self._latency_table(job)
+        stages = Stages(settings, self.devices, self.folder, clock)
+        choosing = with_choosing_pictures(job, settings.seed)
+        costs = self._costs(job, table)
+        parts = Parts(choosing, costs, stages, Records(self.folder, self.devices))
+        clock.plan([*stages_of(parts), "finetune", "export"])
+        method = prepared(parts, before_training=lambda: self._begin(job, table))
+        winner = chosen(parts, method, table)
+        run = self._finished(job, stages, winner, method.weights_of(winner), method.teacher)
+
+        limit = None if settings.max_drop is not None and not settings.budget else costs.limit
+        report = Report(parts.records.all, costs.measure, *costs.unit, costs.of_start, limit)
+        config, start_ap, exported = self.folder / "best.yml", None, None
+        if self.devices.writes:
+            clock.begin("export")
+            report.plot(self.folder / "candidates.png")
+            write_config(winner.child.config(parts.base), config)
+            start_ap = self._scores(job, method.teacher)[0] if is_wide and method.teacher else None
+            exported = self._exported(run.best, costs.target) if self._exports else None
+        return Found(run, config, winner, parts.records.all, start_ap, exported, report)
+
+    @property
+    def _exports(self) -> bool:
+        """A budget in FLOPs, parameters or a device's time does not say where the model is to run."""
+        settings = self.settings
+        return bool(settings.target or (settings.spending.unit == TIMES and not settings.latency))
+
+    def _refuse_options(self) -> None:
+        settings = self.settings
         settings.refuse_input_choices("search")
         if settings.keep:
             raise UserError("`search` does not take --keep. Only `train` does.")
-        job = detection_job(FAMILY, data, settings, None, choose_input=False, begun=self._begun())
-        if job.config.tile:
-            raise UserError("A model that looks in tiles cannot be searched from.")
-        layout = Layout(Space.around(job.config, settings.space), len(job.card.classes))
-        costs = Costs(layout, budget, self._latency_table(layout, budget))
-        costs.refuse_impossible()
-        self._begin(job, costs)
-        choosing = with_choosing_pictures(job, settings.seed)
+        if settings.max_drop is not None and settings.space == "paper":
+            raise UserError("--max-drop needs the wide space. Give --space paper a --budget.")
+        if self._exports:  # says so now if its converter is not installed
+            prices = Prices.shipped(settings.target or USUAL_TARGET)
+            target_for(prices.format, _export_options(prices))
 
-        stages = Stages(settings, layout, self.devices, self.folder)
-        start = self._once("detector", "supernet", "best", lambda: stages.detector(choosing))
-        trained = self._once(
-            "supernet", "candidates.json", "last", lambda: stages.supernet(choosing, start)
-        )
-        assert trained is not None
-        scorer = Scorer(choosing, layout, trained, threads_for(settings, self.devices))
-        candidates = self._stored_candidates()
-        if not any(each.chosen for each in candidates):
-            candidates = self._with_winner(self._explore(scorer, costs, candidates), costs)
-            self._store(candidates)
-        winner = next(each for each in candidates if each.chosen)
+    def _costs(self, job: Job, table: LatencyTable | None) -> Costs:
+        base, classes = searchable(job.config), len(job.card.classes)
+        target = Prices.shipped(self.settings.target or USUAL_TARGET)
+        board = fitted_prices(table, base, classes) if table else None
+        return Costs(self.settings.spending, job.build(base, classes), target, board)
+
+    def _finished(
+        self,
+        job: Job,
+        stages: Stages,
+        winner: Candidate,
+        weights: Checkpoint,
+        teacher: Checkpoint | None,
+    ) -> Run:
+        best = self.folder / "best.safetensors"
+        if winner.role == "start":
+            log.warning(
+                "No cheaper model%s came within %g AP, so the starting model is kept.",
+                *(
+                    f" within {self.settings.budget}" * bool(self.settings.budget),
+                    self.settings.max_drop,
+                ),
+            )
+            stages.clock.drop("finetune")
+            assert teacher is not None
+            if self.devices.writes:
+                save_checkpoint(teacher, best)
+            scores = self._scores(job, teacher)
+            return Run(self.folder, best, best, *scores, [], self.settings, self.devices.writes)
         log.info("Chosen: %s.", winner.child)
-
-        run = stages.finetune(job, scorer.extract(winner.child))
-        best, config = self.folder / "best.safetensors", self.folder / "best.yml"
+        run = stages.finetune(job, weights, teacher)
         if self.devices.writes:
-            plot(candidates, budget, self.folder / "candidates.png")
-            write_config(layout.space.config(winner.child), config)
             with atomic(best) as scratch:
                 shutil.copyfile(run.best, scratch)
-        return Found(replace(run, folder=self.folder, best=best), config, winner, candidates)
+        return replace(run, folder=self.folder, best=best)
+
+    def _loaded(self, checkpoint: Checkpoint) -> Loaded:
+        threads = threads_for(self.settings, self.devices)
+        return from_checkpoint(FAMILY, checkpoint, self.folder, threads, self.settings.device)
+
+    def _scores(self, job: Job, checkpoint: Checkpoint) -> tuple[float, float]:
+        loaded = self._loaded(checkpoint)
+        found = evaluate_split(loaded.pipeline, job.scored(), loaded.threads)
+        return found.ap, found.ap50
+
+    def _exported(self, best: Path, prices: Prices) -> Path:
+        loaded, options = self._loaded(read_checkpoint(best, FAMILY)), _export_options(prices)
+        try:
+            return export(loaded, prices.format, self.folder / "export", None, options)
+        except UserError as error:
+            raise UserError(f"The winner is in {best}, but was not exported. {error}") from None
 
     def _begun(self) -> Origin | None:
         """A search that resumes sets aside the pictures that its first stage did."""
-        paths = (self.folder / stage / "last.safetensors" for stage in ("detector", "supernet"))
+        names = "detector/last", "supernet/last", "candidates/1"
+        paths = (self.folder / f"{name}.safetensors" for name in names)
         path = next((each for each in paths if each.exists()), None)
         return read_checkpoint(path, FAMILY).card.origin if path else None
 
-    def _begin(self, job: Job, costs: Costs) -> None:
+    def _begin(self, job: Job, table: LatencyTable | None) -> None:
         """Record what a resumed search must find unchanged."""
         if self.devices.gather((self.folder / _SETTINGS).exists())[0]:
             refuse_changes(read_json(self.folder / "data.json", dict), job.outline(), self.folder)
         elif self.devices.writes:
             kept = self.folder / "latency.json"  # which may be the very file that was given
-            if costs.table and not (kept.exists() and kept.samefile(self.settings.latency or ".")):
-                TABLE.write(kept, costs.table)
+            if table and not (kept.exists() and kept.samefile(self.settings.latency or ".")):
+                TABLE.write(kept, table)
             write_json(self.folder / "data.json", job.outline())
         if self.devices.writes:
             write_json(self.folder / _SETTINGS, asdict(self.settings))
@@ -148,94 +228,22 @@ class _Search:
                 f"A search needs an --out that every machine shares, unlike {self.folder}."
             )
 
-    def _once(
-        self, stage: str, sequel: str, result: str, train: Callable[[], Checkpoint | None]
-    ) -> Checkpoint | None:
-        """A stage that a time limit cut short must not go on once its sequel has built on it."""
-        path = self.folder / stage / f"{result}.safetensors"
-        if self.devices.gather((self.folder / sequel).exists() and path.exists())[0]:
-            return read_checkpoint(path, FAMILY)
-        return train()
-
-    def _latency_table(self, layout: Layout, budget: Budget) -> LatencyTable | None:
-        kept = self.folder / "latency.json"
-        wanted = self.settings.latency or budget.cost == "ms"
-        if wanted and (self.folder / _SETTINGS).exists() and kept.exists():
-            return TABLE.read(kept)
-        if self.settings.latency:
-            return TABLE.read(Path(self.settings.latency))
-        if budget.cost != "ms":
+    def _latency_table(self, job: Job) -> LatencyTable | None:
+        kept, settings = self.folder / "latency.json", self.settings
+        if not settings.latency and settings.spending.unit != "ms":
             return None
+        if (self.folder / _SETTINGS).exists() and kept.exists():
+            return TABLE.read(kept)
+        if settings.latency:
+            return TABLE.read(Path(settings.latency))
         check_outputs([kept])
-        return self.devices.from_writer(lambda: measure_here(layout), LatencyTable)
+        model = searchable(job.config), len(job.card.classes)
+        return self.devices.from_writer(lambda: measure_here(*model, settings.space), LatencyTable)
 
-    def _stored_candidates(self) -> list[Candidate]:
-        path = self.folder / "candidates.json"
-        return self.devices.from_writer(
-            lambda: CANDIDATES.read(path) if path.exists() else [], list[Candidate]
-        )
 
-    def _explore(self, scorer: Scorer, costs: Costs, stored: list[Candidate]) -> list[Candidate]:
-        """A resumed search asks the same questions again, and finds the stored answers."""
-        settings, devices = self.settings, self.devices
-        known = {each.child: each for each in stored}
-        deadline = time.monotonic() + 60 * TIME_SHARES["candidates"] * (
-            settings.minutes or math.inf
-        )
-        log.info(
-            "Scoring %d candidates on %d pictures.",
-            settings.candidates,
-            len(scorer.job.validation.samples),
-        )
-
-        def score(children: list[Child]) -> list[float] | None:
-            new = [child for child in dict.fromkeys(children) if child not in known]
-            for start in range(0, len(new), devices.count):
-                if known and any(devices.gather(time.monotonic() > deadline)):
-                    return None
-                group = new[start : start + devices.count]
-                aps = devices.gather(scorer.ap(group[devices.rank % len(group)]))
-                known.update({c: costs.candidate(c, ap) for c, ap in zip(group, aps, strict=False)})
-                self._store(list(known.values()))
-                progress.update(len(group))
-            log.info("%d scored; best AP %.1f", len(known), 100 * max(c.AP for c in known.values()))
-            return [known[child].AP for child in children]
-
-        allowed = Affordable(scorer.space, costs, costs.budget.limit)
-        with bar("candidates", settings.candidates, initial=len(known), unit="model") as progress:
-            explore(allowed, score, settings.candidates, settings.seed, settings.strategy)
-        return list(known.values())
-
-    def _with_winner(self, candidates: list[Candidate], costs: Costs) -> list[Candidate]:
-        """The best candidate that timing does not show to be over the budget."""
-        ranked = sorted(candidates, key=lambda each: (-each.AP, costs(each.child)))
-        limit = costs.budget.limit if costs.budget.cost == "ms" else math.inf
-        finalists: list[Candidate] = []
-        while ranked:
-            finalists += self._timed(ranked[:_FINALISTS], costs)
-            winner = min(finalists, key=lambda each: max(each.measured_ms or 0.0, limit))
-            if not winner.measured_ms or winner.measured_ms <= limit:
-                break
-            # The rest are likely to be mispredicted by as much.
-            room = limit * costs(winner.child) / winner.measured_ms
-            ranked = [each for each in ranked[_FINALISTS:] if costs(each.child) <= room]
-        else:
-            raise UserError(
-                f"No candidate fits {costs.budget} when timed; the fastest took {winner.measured_ms} ms. "
-                "If the machine was busy, --resume times them again. Otherwise raise the budget."
-            )
-        marked = {each.child: replace(each, chosen=each is winner) for each in finalists}
-        return [marked.get(each.child, each) for each in candidates]
-
-    def _timed(self, finalists: list[Candidate], costs: Costs) -> list[Candidate]:
-        if not costs.table:
-            return finalists
-        timing = partial(costs.timed, finalists, self.folder / "finalists")
-        return self.devices.from_writer(timing, list[Candidate])
-
-    def _store(self, candidates: list[Candidate]) -> None:
-        if self.devices.writes:
-            CANDIDATES.write(self.folder / "candidates.json", candidates)
+def _export_options(prices: Prices) -> ExportOptions:
+    """As it was priced."""
+    return ExportOptions(prices.precision, decode="library")  # type: ignore[arg-type]
 
 
 def with_choosing_pictures(job: Job, seed: int) -> Job:

@@ -16,8 +16,9 @@ class SearchCall(SearchSettings, OnData):
     budget: BudgetText = None
 
     def __post_init__(self) -> None:
-        if self.budget is not None or not self.resume:
-            Budget.parse(self.budget or "")
+        super().__post_init__()
+        if self.budget is not None:
+            Budget.parse(self.budget)
 
 
 @dataclass(frozen=True)

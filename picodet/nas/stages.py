@@ -1,100 +1,127 @@
-"""A search's three training runs. Each is the ordinary trainer, in a folder of its own."""
+"""A search's training runs. Each is the ordinary trainer, in a folder of its own."""
 
+import math
 from dataclasses import asdict, dataclass, fields, replace
-from itertools import islice
 from pathlib import Path
-
-import paddle
+from typing import Any
 
 from picodet.family import FAMILY
+from picodet.nas.clock import Clock
 from picodet.nas.settings import SearchSettings
-from picodet.nas.supernet.layout import Layout
-from picodet.nas.supernet.network import Supernet
-from picodet.nas.supernet.sandwich import Sandwich
-from picodet.nas.supernet.widening import widened
-from ppcommon.data.loader import Loader
-from ppcommon.layers.model import Model
+from ppcommon.progress import silence
+from ppcommon.runtime.origin import unpacked
 from ppcommon.training.devices import Devices
 from ppcommon.training.job import Job
-from ppcommon.training.objectives import Supervised
 from ppcommon.training.run import Run, plan_for, train
 from ppcommon.training.run_folder import holds_run
 from ppcommon.training.settings import TrainSettings
+from ppcommon.training.taught import read_teacher, with_teacher
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import start_from
 
-# Of `--minutes`. The supernet's step is about five of a detector's.
-TIME_SHARES = {"detector": 0.2, "supernet": 0.45, "candidates": 0.15, "finetune": 0.2}
-_SUPERNET_SHARE = 4  # a fine-tuned supernet gets one in this many of a detector's epochs
-_IMPORTANCE_BATCHES = 16
+_TRIAL_SHARE = 8  # a finalist gets one in this many of a detector's epochs
 
 
 @dataclass(frozen=True)
 class Stages:
     settings: SearchSettings
-    layout: Layout
     devices: Devices
     folder: Path
+    clock: Clock
 
-    def detector(self, job: Job) -> Checkpoint | None:
-        """The start, taught any classes that it lacks: that is cheaper here than in the supernet."""
+    def needs_detector(self, job: Job) -> bool:
+        """A supernet can learn the pictures itself, but pruning needs a model that knows them."""
         start = job.start
-        if start is None or start.backbone_only or set(job.card.classes) <= set(start.card.classes):
-            return start
+        if start is None or start.backbone_only:
+            return not self.settings.has_supernet
+        if not set(job.card.classes) <= set(start.card.classes):
+            return True
+        pictures = set(job.digests.of(job.training.samples))
+        seen = pictures & unpacked(start.card.origin.trained_on)
+        knows_them = 2 * len(seen) > len(pictures) or bool(
+            seen and start.card.origin.record == "sample"
+        )
+        return not (knows_them or self.settings.has_supernet)
+
+    def detector(self, job: Job, sequel: str) -> Checkpoint:
         # The supernet uses each batch's statistics, so the weights that it inherits must suit those.
-        live = replace(job, config=job.config.with_live_norm())
-        return read_checkpoint(self._train("detector", live, self.settings.epochs).best, FAMILY)
+        config = job.config.with_live_norm() if self.settings.has_supernet else job.config
+        job = replace(job, config=config)
+        return self.once("detector", sequel, "best", self._taught(job, None))
 
-    def supernet(self, job: Job, start: Checkpoint | None) -> Checkpoint:
-        settings, space = self.settings, self.layout.space
-        epochs = plan_for(job, settings, self.devices).epochs
-        if start and not start.backbone_only:
-            epochs = -(-epochs // _SUPERNET_SHARE)
-        wide = replace(
-            job,
-            card=replace(job.card, model="supernet"),
-            config=space.config(space.largest).with_live_norm(),
-            weights="the widened detector" if start else job.weights,
-            start=start and self._widened(job, start),
-            objective=self._sandwich,
+    def once(self, stage: str, sequel: str, result: str, job: Job, **changes: Any) -> Checkpoint:
+        """A stage that a time limit cut short must not go on once its sequel has built on it."""
+        path = self.folder / stage / f"{result}.safetensors"
+        if self.is_over(stage, sequel):
+            self.clock.skip(stage)
+        else:
+            self.clock.begin(stage)
+            self._train(stage, job, minutes=self.clock.minutes(), **changes)
+        return read_checkpoint(path, FAMILY)
+
+    def is_over(self, stage: str, sequel: str) -> bool:
+        paths = self.folder / sequel, self.folder / stage / "best.safetensors"
+        return self.devices.gather(all(path.exists() for path in paths))[0]
+
+    def trial(
+        self, number: int, job: Job, child: Checkpoint, teacher: Checkpoint, parts: int
+    ) -> Checkpoint:
+        """A short training, in one of so many parts of the time that is left."""
+        epochs = math.ceil(plan_for(job, self.settings, self.devices).epochs / _TRIAL_SHARE)
+        # The search scores it afterwards, so the trainer need not.
+        few = [sample for sample in job.validation.samples if len(sample.objects)][:1]
+        job = replace(_from(job, child), validation=replace(job.validation, samples=few))
+        with silence():
+            self._train(
+                f"trials/{number}",
+                self._taught(job, teacher),
+                epochs=epochs,
+                minutes=self.clock.minutes(parts),
+                patience=None,
+            )
+        return self.after_trial(number)
+
+    def after_trial(self, number: int) -> Checkpoint:
+        return read_checkpoint(self.folder / f"trials/{number}/last.safetensors", FAMILY)
+
+    def finetune(self, job: Job, child: Checkpoint, teacher: Checkpoint | None) -> Run:
+        self.clock.begin("finetune")
+        job = _from(job, child)
+        job = replace(job, card=replace(job.card, model=f"{job.card.model}-searched"))
+        return self._train("finetune", self._taught(job, teacher), minutes=self.clock.minutes())
+
+    def _taught(self, job: Job, parent: Checkpoint | None) -> Job:
+        """By the user's teacher if there is one, and otherwise by the model that it was cut from."""
+        if self.settings.teacher:
+            return with_teacher(job, read_teacher(str(self.settings.teacher), FAMILY))
+        if parent is None:
+            return job
+        # With its own larger input it taught no better, and took longer.
+        return with_teacher(
+            job, replace(parent, config=replace(parent.config, size=job.config.size))
         )
-        run = self._train("supernet", wide, settings.supernet_epochs or epochs)
-        # `best` is the largest child's best. The small ones go on learning after that.
-        return read_checkpoint(run.last, FAMILY)
 
-    def finetune(self, job: Job, child: Checkpoint) -> Run:
-        card = replace(child.card, model=f"{job.card.model}-searched")
-        tuned = replace(job, card=card, config=child.config, weights="the supernet", start=child)
-        return self._train("finetune", tuned, self.settings.epochs)
-
-    def _sandwich(self, model: Model) -> Sandwich:
-        return Sandwich(Supernet(model, self.layout), Supervised(model), self.settings.seed)
-
-    def _widened(self, job: Job, start: Checkpoint) -> Checkpoint:
-        paddle.seed(self.settings.seed)
-        model = job.build(job.config, len(job.card.classes))
-        start_from(model, job.card.classes, start, job.weights)
-        batch = min(8, plan_for(job, self.settings, self.devices).batch)
-        loader = Loader(
-            job.training.samples,
-            job.config.finetune.augment,
-            job.config.size,
-            batch,
-            fit=job.config.fit,
-        )
-        largest = self.layout.build(self.layout.space.largest)
-        weights = widened(model, largest, islice(loader.epoch(0), _IMPORTANCE_BATCHES))
-        return Checkpoint(job.card, largest.config, weights)
-
-    def _train(self, stage: str, job: Job, epochs: int | None) -> Run:
-        given, minutes = asdict(self.settings), self.settings.minutes
+    def _train(self, stage: str, job: Job, **changes: Any) -> Run:
+        given = asdict(self.settings)
         options = {each.name: given[each.name] for each in fields(TrainSettings)} | {
-            "epochs": epochs,
-            "minutes": minutes and minutes * TIME_SHARES[stage],
-            "patience": None if stage == "supernet" else self.settings.patience,
+            "teacher": None,
             "out": str(self.folder / stage),
             "resume": holds_run(self.folder / stage),
         }
-        run = train(FAMILY, lambda *_: job, options)
+        run = train(FAMILY, lambda *_: job, options | changes)
         self.devices.gather(None)  # waits for the writer's checkpoints
         return run
+
+
+def in_classes_of(job: Job, start: Checkpoint) -> Checkpoint:
+    """A detector as the job's own model, with its classes and no others."""
+    model = job.build(job.config, len(job.card.classes))
+    with silence():
+        start_from(model, job.card.classes, start, job.weights)
+    return Checkpoint(job.card, job.config, model.arrays())
+
+
+def _from(job: Job, child: Checkpoint) -> Job:
+    card = replace(job.card, size=child.config.size)
+    start = Checkpoint(card, child.config, child.weights)
+    return replace(job, card=card, config=child.config, weights="the search's winner", start=start)

@@ -6,7 +6,8 @@ from paddle import Tensor, nn
 from paddle.nn.initializer import Normal
 
 from picodet.config import PicoDetConfig
-from picodet.model import build_backbone
+from picodet.model import PicoDet
+from ppcommon.graph.tracer import tracing
 from ppcommon.layers.conv import BiasedConv, ConvBN
 from ppcommon.layers.model import Model, Outputs, Targets
 from ppcommon.ops import maps
@@ -30,9 +31,13 @@ class Classifier(Model):
     def __init__(self, config: PicoDetConfig, classes: int) -> None:
         super().__init__()
         self.size = config.size
-        self.backbone, self.neck = build_backbone(config.backbone), nn.Identity()
-        self.neck.strides, self.strides = self.backbone.strides, self.backbone.strides[-1:]
-        self.head = _Head(self.backbone.channels[-1], classes)
+        self.backbone, self.neck = PicoDet(config, 1).backbone, nn.Identity()
+        with tracing(self.backbone, config.size) as picture:  # a search may have cut it
+            found = [x for x in self.backbone(picture) if x is not None]
+        self.backbone.train()
+        self.neck.strides = self.backbone.strides
+        self.strides = (self.backbone.strides[len(found) - 1],)
+        self.head = _Head(found[-1].shape[3], classes)
 
     def loss(self, outputs: Outputs, targets: Targets, progress: float) -> dict[str, Tensor]:
         logits = outputs[0].raw.flatten(1)

@@ -1,114 +1,162 @@
-"""What the search is worth: its latency table on unseen children, and its winner beside simpler choices."""
+"""What a search is worth, beside plain shrinking, and what each of its parts gives.
+
+    python scripts/bench/search.py DATA... --out FOLDER [--seeds 0 1] [--budgets 2x 3x]
+        [--also shrinking untaught ranking]
+
+Each run gets one thread. The same command goes on after a stop, and repeats no finished run.
+"""
 
 import argparse
+import json
 import shutil
-import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
-import msgspec
-import numpy as np
+from scipy.stats import spearmanr
 
 import picodet
-from picodet.nas.latency.predictor import LatencyPredictor
-from picodet.nas.latency.probes import layout_for, spread_over, write_probes
-from picodet.nas.latency.table import TABLE
-from picodet.nas.scoring import Scorer
-from picodet.nas.search import with_choosing_pictures
-from picodet.nas.settings import SearchSettings
-from picodet.nas.space import Child
-from picodet.nas.supernet.layout import Layout
+from picodet.nas.candidates import CANDIDATES, Candidate
 from ppcommon.files import write_json
-from ppcommon.text import read_json
-from ppcommon.training.job import detection_job
 from ppcommon.training.run_folder import holds_run
 from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 
-UNSEEN = 20
+Figures = dict[str, float]
+STUDIES = ("shrinking", "untaught", "ranking")
 
 
-def table_error(layout: Layout) -> None:
-    """Both sets are timed in one go, so that the machine's drift is no part of the error."""
-    random, seen = np.random.default_rng(1), spread_over(layout.space)
-    unseen = [Child.of(layout.space.base), *(layout.space.draw(random) for _ in range(UNSEEN - 1))]
-    with tempfile.TemporaryDirectory() as scratch:
-        for format_name in ("onnx", "ncnn"):
-            write_probes(layout, seen + unseen, Path(scratch, format_name), format_name)
-            table = picodet.latency(Path(scratch, format_name))
-            tested = [table.probes.pop() for _ in unseen]
-            predict = LatencyPredictor(layout, table)
-            errors = [abs(predict(probe.child) / (probe.ms or 0) - 1) for probe in tested]
-            print(f"{table}: mean error {np.mean(errors):.1%}, worst {max(errors):.1%}", flush=True)
+def once(path: Path, work: Callable[[], Figures]) -> Figures:
+    """The CPU seconds are those of the last sitting."""
+    if not path.exists():
+        began = time.process_time()
+        write_json(path, work() | {"CPU seconds": time.process_time() - began})
+    return json.loads(path.read_text())
 
 
-def compare(layout: Layout, data: Path, table: Path, out: Path, options: dict[str, Any]) -> None:
-    """At half of PicoDet-S's latency. Every model but the last starts from the search's own stages."""
-    space, predict = layout.space, LatencyPredictor(layout, TABLE.read(table))
-    base = Child.of(space.base)
-    limit = round(predict(base) / 2, 2)
+@dataclass(frozen=True)
+class Case:
+    data: Path
+    seed: int
+    budget: str
+    home: Path  # of this data set and seed
+    options: dict[str, Any]
 
-    def report(title: str, child: Child, ap: float) -> None:
-        print(f"{title:16} {100 * ap:5.1f} AP  {predict(child):5.2f} ms  {child}", flush=True)
+    @property
+    def folder(self) -> Path:
+        return self.home / self.budget
 
-    def tune(title: str, child: Child, weights: Path) -> None:
-        settings: dict[str, Any] = options | {
-            "weights": weights,
-            "size": child.size,
-            "out": out / title,
-            "resume": holds_run(out / title),
+    def searched(self) -> Figures:
+        """The budgets share the first stage, which does not depend on them."""
+        done = [each.parent / "detector" for each in self.home.glob("*/candidates.json")]
+        if done and not self.folder.exists():
+            shutil.copytree(done[0], self.folder / "detector")
+        found = picodet.search(
+            self.data,
+            self.budget,
+            out=self.folder,
+            resume=holds_run(self.folder, "search.json"),
+            seed=self.seed,
+            threads=1,
+            **self.options,
+        )
+        winner = found.winner
+        return {
+            "AP": 100 * found.run.ap,
+            "starting model's AP": 100 * (found.start_ap or 0),
+            "predicted cost": (winner.instructions or 0) / found.report.start,
+            "fine-tuning seconds": sum(epoch.seconds for epoch in found.run.history),
         }
-        report(title, child, picodet.train(data, **settings).ap)
 
-    search: dict[str, Any] = options | {"budget": f"{limit}ms", "latency": table}
-    found = picodet.search(
-        data, **search, out=out / "searched", resume=holds_run(out / "searched", "search.json")
+    def shrinking(self) -> Figures:
+        """Plain shrinking, fine-tuned as if it had won."""
+        number, shrunk = self._candidate(lambda each: each.role == "shrunk")
+        if shrunk.chosen:
+            return {"AP": json.loads((self.home / f"{self.budget}.json").read_text())["AP"]}
+        return self._tuned("shrinking", f"trials/{number}/last", self._teacher_for(shrunk))
+
+    def untaught(self) -> Figures:
+        """The winner, fine-tuned on the labels alone."""
+        number, _ = self._candidate(lambda each: each.chosen)
+        return self._tuned("untaught", f"trials/{number}/last", None)
+
+    def ranking(self) -> Figures:
+        """Spearman's correlation of inherited AP with validation AP after a third of a training."""
+        epochs = len((self.folder / "finetune/history.csv").read_text().splitlines()) // 3
+        inherited, trained = [], []
+        for number, each in enumerate(CANDIDATES.read(self.folder / "candidates.json"), 1):
+            if each.role != "start":
+                start, teacher = f"candidates/{number}", self._teacher_for(each)
+                inherited.append(each.AP)
+                trained.append(self._tuned(f"ranking-{number}", start, teacher, epochs)["AP"])
+                print(f"  {100 * each.AP:.1f} → {trained[-1]:.1f}: {each.child}", flush=True)
+        return {"children": len(trained), "correlation": spearmanr(inherited, trained).statistic}
+
+    def _candidate(self, wanted: Callable[[Candidate], bool]) -> tuple[int, Candidate]:
+        numbered = enumerate(CANDIDATES.read(self.folder / "candidates.json"), 1)
+        return next((number, each) for number, each in numbered if wanted(each))
+
+    def _teacher_for(self, candidate: Candidate) -> Path:
+        """The starting model at that candidate's input, as the search uses it."""
+        start = read_checkpoint(self.folder / "candidates/1.safetensors", picodet.FAMILY)
+        path = self.home / "teacher-{}x{}.safetensors".format(*candidate.child.size)
+        save_checkpoint(
+            replace(start, config=replace(start.config, size=candidate.child.size)), path
+        )
+        return path
+
+    def _tuned(
+        self, name: str, start: str, teacher: Path | None, epochs: int | None = None
+    ) -> Figures:
+        out = self.home / f"{self.budget}-{name}"
+        run = picodet.train(
+            self.data,
+            weights=self.folder / f"{start}.safetensors",
+            teacher=teacher,
+            epochs=epochs or self.options.get("epochs"),
+            out=out,
+            resume=holds_run(out),
+            seed=self.seed,
+            threads=1,
+        )
+        return {"AP": 100 * run.ap, "fine-tuning seconds": sum(e.seconds for e in run.history)}
+
+
+def show(title: str, figures: Figures) -> None:
+    print(
+        f"{title}:", ", ".join(f"{key} {value:.4g}" for key, value in figures.items()), flush=True
     )
-    report("searched", found.winner.child, found.run.ap)
 
-    if not (out / "random").exists():  # the same supernet, and as many candidates
-        shutil.copytree(out / "searched", out / "random", ignore=shutil.ignore_patterns("finetune"))
-        write_json(out / "random/candidates.json", [])
-        stored = read_json(out / "random/search.json", dict)
-        write_json(out / "random/search.json", stored | {"strategy": "random"})
-    found = picodet.search(data, **search, strategy="random", out=out / "random", resume=True)
-    report("random", found.winner.child, found.run.ap)
 
-    # Every choice at the same point of its range.
-    steps = (np.rint(share * (np.array(space.counts) - 1)) for share in np.linspace(1, 0, 41))
-    uniform = next(
-        c for genes in steps if predict(c := space.child(genes.astype(int).tolist())) <= limit
-    )
-    settings = msgspec.convert(read_json(out / "searched/search.json", dict), SearchSettings)
-    job = with_choosing_pictures(
-        detection_job(picodet.FAMILY, data, settings, None, choose_input=False), settings.seed
-    )
-    supernet = read_checkpoint(out / "searched/supernet/last.safetensors", picodet.FAMILY)
-    save_checkpoint(Scorer(job, layout, supernet, 1).extract(uniform), out / "uniform.safetensors")
-    tune("uniform", uniform, out / "uniform.safetensors")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="+", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--budgets", nargs="+", default=["2x"])
+    parser.add_argument("--also", nargs="+", choices=STUDIES, default=[])
+    parser.add_argument("--target", default="lite-fp16")
+    parser.add_argument("--weights", help="default: the official ones")
+    parser.add_argument("--options", type=json.loads, default={}, help="search's, as JSON")
+    given = parser.parse_args()
+    options = {"weights": given.weights, "target": given.target} | given.options
 
-    shrunk = (Child(base.ratios, base.width, base.depth, size) for size in space.choices[-1][::-1])
-    smaller = next(child for child in shrunk if predict(child) <= limit)
-    tune("smaller-input", smaller, out / "searched/detector/best.safetensors")
-    tune("picodet-s-320", base, options["weights"])
+    for budget in given.budgets:
+        cases = [
+            Case(data, seed, budget, given.out / f"{data.name}-{seed}", options)
+            for seed in given.seeds
+            for data in given.data
+        ]
+        for study in ("searched", *given.also):
+            name, results = budget if study == "searched" else f"{budget}-{study}", []
+            for case in cases:
+                results.append(once(case.home / f"{name}.json", getattr(case, study)))
+                show(f"{name}, {case.data.name}, seed {case.seed}", results[-1])
+            keys = [key for key in results[0] if all(key in each for each in results)]
+            show(f"{name}, mean", {key: mean(each[key] for each in results) for key in keys})
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--latency", type=Path, help="a table; without one, tables are tested")
-    parser.add_argument("--weights", type=Path, help="PicoDet-S 320's official weights")
-    parser.add_argument("--out", type=Path, default=Path("runs/search-bench"))
-    for name in ("--epochs", "--seed", "--threads"):
-        parser.add_argument(name, type=int)
-    given = vars(parser.parse_args())
-    data_set, latency, folder = (given.pop(key) for key in ("data", "latency", "out"))
-    if latency:
-        compare(
-            layout_for(data_set, SearchSettings()),
-            data_set,
-            latency,
-            folder,
-            given,
-        )
-    else:
-        table_error(layout_for(data_set, SearchSettings()))
+    main()

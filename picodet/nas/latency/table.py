@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from picodet.nas.space import Child
+from picodet.nas.child import Child, uncut
 from picodet.nas.stored import StoredFile
 from ppcommon.errors import UserError
 from ppcommon.progress import bar
@@ -39,9 +39,12 @@ class LatencyTable:
 
 
 PROBE_INDEX = StoredFile(
-    Versions("list of probes", [lambda rows: {"probes": rows}]), list[Probe], "probes"
+    Versions("list of probes", [lambda rows: {"probes": uncut(rows)}]), list[Probe], "probes"
 )
-TABLE = StoredFile(Versions("latency table"), LatencyTable)
+TABLE = StoredFile(
+    Versions("latency table", [lambda table: table | {"probes": uncut(table["probes"])}]),
+    LatencyTable,
+)
 
 
 def measure_latency(folder: Path, threads: int = 1, runtime: str | None = None) -> LatencyTable:

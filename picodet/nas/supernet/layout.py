@@ -1,21 +1,21 @@
-"""The shapes of any child's tensors, and its size and work, without building it.
+"""The shapes of any child's tensors, without building it.
 
 A block's shapes depend on its own ratio alone, so a few ordinary models show them all.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 import paddle
 
 from picodet.backbones.esnet import STAGE_DEPTHS
 from picodet.model import PicoDet
-from picodet.nas.space import RATIOS, Child, Space
-from ppcommon.graph.passes.channel_groups import wiring_of
+from picodet.nas.child import Child
+from picodet.nas.supernet.space import RATIOS, Space
+from ppcommon.graph.passes import channel_groups
 from ppcommon.graph.tracer import trace
+from ppcommon.pruning.wiring import Convolution, wiring_of
 
 Shapes = dict[str, list[int]]
 _BLOCKS = [
@@ -25,46 +25,33 @@ _BLOCKS = [
 ]
 
 
-class Convolution(NamedTuple):
-    name: str
-    shape: list[int]
-    pixels: int  # of its output
-
-
 class Layout:
     def __init__(self, space: Space, classes: int) -> None:
         self.space, self.classes = space, classes
-        self.wiring = wiring_of(trace(self.build(space.largest), space.largest.size, decoded=False))
+        largest, size = self.build(space.largest), space.base.size
+        self.wiring = channel_groups.wiring_of(trace(largest, size, decoded=False))
+        self._convolutions = wiring_of(largest, size).convolutions
         self._shapes_of = cache(self._read_shapes)
 
     def build(self, child: Child) -> PicoDet:
-        return PicoDet(self.space.config(child), self.classes)
+        return PicoDet(child.config(self.space.base), self.classes)
 
     def shapes(self, child: Child) -> Shapes:
-        shapes = dict(self._shapes_of(RATIOS[-1], child.width, child.depth)[""])
-        largest = self.space.largest
+        shapes = dict(self._shapes_of(RATIOS[-1])[""])
         for block, ratio in zip(_BLOCKS, child.ratios, strict=True):
-            shapes |= self._shapes_of(ratio, largest.width, largest.depth)[block]
+            shapes |= self._shapes_of(ratio)[block]
         return shapes
 
-    def convolutions(self, child: Child) -> Iterator[Convolution]:
-        for name, shape in self.shapes(child).items():
-            if len(shape) == 4:
-                stride = self.wiring[name].stride or max(child.size)
-                height, width = (-(-side // stride) for side in child.size)
-                yield Convolution(name, shape, height * width)
+    def convolutions(self, child: Child) -> Iterator[tuple[Convolution, int, int]]:
+        """Each with the numbers of its inputs and outputs in that child."""
+        shapes = self.shapes(child)
+        for name, convolution in self._convolutions.items():
+            outputs, inputs = shapes[f"{name}.weight"][:2]
+            yield convolution, outputs if convolution.depthwise else inputs, outputs
 
-    def parameters(self, child: Child) -> int:
-        return sum(map(math.prod, self.shapes(child).values()))
-
-    def flops(self, child: Child) -> int:
-        return 2 * sum(math.prod(conv.shape) * conv.pixels for conv in self.convolutions(child))
-
-    def _read_shapes(self, ratio: float, width: int, depth: int) -> dict[str, Shapes]:
+    def _read_shapes(self, ratio: float) -> dict[str, Shapes]:
         """Of each block, and of the whole under the empty name."""
-        child = replace(
-            self.space.largest, ratios=(ratio,) * len(_BLOCKS), width=width, depth=depth
-        )
+        child = replace(self.space.largest, ratios=(ratio,) * len(_BLOCKS))
         with paddle.LazyGuard():
             shapes = {name: tensor.shape for name, tensor in self.build(child).named_parameters()}
         return {

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import paddle
 
-from picodet.nas.space import Child
+from picodet.nas.child import Child
 from picodet.nas.supernet.elastic import ElasticConv
 from picodet.nas.supernet.layout import Layout
 from ppcommon.arrays import Array, Weights

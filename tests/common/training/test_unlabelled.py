@@ -11,12 +11,12 @@ import picodet
 import ppyolo
 from picodet.config import Loss
 from picodet.loss import picodet_loss
-from picodet.nas.supernet.sandwich import shrunk
 from picodet.priors import priors_of
 from ppcommon.config import Augment
 from ppcommon.data.augment import Example
 from ppcommon.data.dataset import OBJECT, Sample
 from ppcommon.data.loader import Loader, collate
+from ppcommon.data.shrinking import shrunk
 from ppcommon.layers.unlabelled import unlabelled_at
 from ppcommon.training.objectives import on_device
 from ppyolo.loss import yolo_loss
@@ -75,7 +75,7 @@ def batch_of(class_id, *regions, side=128):
     return collate([Example(pixels, np.array([BOX]), [class_id], [1], regions)])
 
 
-def test_regions_shrink_with_a_supernets_batch():
+def test_regions_shrink_with_their_batch():
     smaller = shrunk(batch_of(0, (LEFT, {1})), (128, 128), (64, 64))
     assert unlabelled_pixels(smaller)[0, :, :, 1].mean(axis=0).tolist() == [1] * 32 + [0] * 32
 

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 
@@ -8,16 +9,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import picodet
-from picodet.nas.space import Child, Space
+from picodet.nas.budget import Budget
+from picodet.nas.child import Child
+from picodet.nas.costs import Costs
+from picodet.nas.supernet.evolution import Affordable, explore
 from picodet.nas.supernet.layout import Layout
+from picodet.nas.supernet.method import affordable
 from picodet.nas.supernet.network import Supernet
-from picodet.nas.supernet.sandwich import Sandwich, shrunk
+from picodet.nas.supernet.sandwich import Sandwich
+from picodet.nas.supernet.space import Space
 from picodet.nas.supernet.widening import widened
 from ppcommon.data.loader import Loader
 from ppcommon.data.reading import read_dataset
+from ppcommon.export.prices import Prices
 from ppcommon.graph.passes.cost import cost_of
 from ppcommon.training.devices import Devices
-from ppcommon.training.objectives import Supervised, on_device
+from ppcommon.training.objectives import Step, Supervised, on_device
 from ppcommon.training.plan import make_plan
 from ppcommon.training.stepper import Stepper
 
@@ -25,8 +32,8 @@ SETTINGS = {"backbone.scale": 0.5, "neck.width": 48, "size": "96x128"}
 seeds = st.integers(0, 2**32)
 
 
-def layout_of(model, classes, changes=None, kind="wide"):
-    return Layout(Space.around(picodet.FAMILY.config(model, changes), kind), classes)
+def layout_of(model, classes, changes=None):
+    return Layout(Space.around(picodet.FAMILY.config(model, changes)), classes)
 
 
 @pytest.fixture(scope="module")
@@ -74,10 +81,18 @@ def outputs(model, images):
 def test_an_extracted_child_equals_its_path(supernet, batches, seed):
     child = supernet.layout.space.draw(np.random.default_rng(seed))
     model = extracted(supernet, child)
-    images = shrunk(batches[0], (96, 128), child.size).images
+    images = batches[0].images
     np.testing.assert_allclose(outputs(model, images), outputs(supernet.model, images), atol=1e-5)
-    costs = supernet.layout.parameters(child), supernet.layout.flops(child)
-    assert costs == cost_of(model, child.size)
+
+
+@pytest.mark.parametrize(("budget", "error"), [("9GFLOPs", 0), ("9Mparams", 0), ("1x", 0.02)])
+def test_a_child_is_priced_without_building_it(layout, budget, error):
+    costs = Costs(
+        Budget.parse(budget), layout.build(layout.space.largest), Prices.shipped("lite-fp16")
+    )
+    child = layout.space.draw(np.random.default_rng(0))
+    expected = pytest.approx(costs.of(layout.build(child)), rel=error)
+    assert affordable(layout, costs).cost(child) == expected
 
 
 def test_a_path_learns_as_its_child_does(layout, batches, either_ops):
@@ -100,7 +115,7 @@ def test_a_path_learns_as_its_child_does(layout, batches, either_ops):
     ],
 )
 def test_official_ratios_extract_to_the_published_counts(supernet_name, name, parameters):
-    layout = layout_of(supernet_name, 80, kind="paper")
+    layout = layout_of(supernet_name, 80)
     supernet = Supernet(layout.build(layout.space.largest), layout)
     supernet.select(Child.of(picodet.FAMILY.config(name)))
     official = picodet.FAMILY.build(picodet.FAMILY.config(name), 80)
@@ -138,7 +153,7 @@ def test_a_step_trains_the_sandwich_and_clips(layout, batches, monkeypatch):
     recipe = replace(space.base.paper, rate=1.0, total_batch=4, warmup_steps=0, weight_decay=0)
     models = [layout.build(space.largest) for _ in range(2)]
     monkeypatch.setattr(models[0], "loss", lambda levels, *_: {"steep": 1e4 * levels[0].raw.sum()})
-    sandwich = Sandwich(Supernet(models[0], layout), Supervised(models[0]), 0)
+    sandwich = Sandwich(Supernet(models[0], layout), Supervised(models[0]), 0, False)
     stepper = Stepper(*models, sandwich, make_plan(recipe, 8, 1, batch=4), Devices(False))
     select = sandwich.supernet.select
     monkeypatch.setattr(
@@ -152,15 +167,53 @@ def test_a_step_trains_the_sandwich_and_clips(layout, batches, monkeypatch):
     assert list(stepper.averaged.state_dict()) == list(stepper.model.state_dict())
 
 
-def test_a_shrunk_batch_keeps_its_boxes_on_their_objects(batches):
-    small = shrunk(batches[0], (96, 128), (64, 64))
-    assert small.images.shape == (4, 64, 64, 3)
-    np.testing.assert_allclose(small.boxes * [2, 1.5, 2, 1.5], batches[0].boxes, rtol=1e-6)
+def test_the_largest_child_teaches_the_others(layout, batches):
+    model = unsettled(layout.build(layout.space.largest))
+    sandwich = Sandwich(Supernet(model, layout), Supervised(model), 0, True)
+    first, *others = sandwich.passes(batches[0], Step(0, 0.0, model, nullcontext))
+    assert "taught_box" not in first.losses and len(others) == 7
+    assert all(float(each.losses["taught_class"]) > 0 for each in others)
 
 
-def test_the_spaces():
-    base = picodet.FAMILY.config("picodet-s-320")
-    assert Space.around(base, "paper").counts == [5] * 13 + [1, 1, 1]
-    assert Space.around(base, "wide").smallest == Child((0.5,) * 13, 32, 1, (160, 160))
+SPACE = Space.around(picodet.FAMILY.config("picodet-s-320"))
+
+
+def test_the_papers_space_has_the_ratios_alone():
+    assert SPACE.counts == [5] * 13
+    assert SPACE.smallest == Child((0.5,) * 13, 96, 2, (320, 320))
     with pytest.raises(picodet.UserError, match="ESNet"):
-        Space.around(picodet.FAMILY.config("picodet-v2-s-320"), "wide")
+        Space.around(picodet.FAMILY.config("picodet-v2-s-320"))
+
+
+def work(child):
+    return sum(child.ratios)
+
+
+def explored(limit, count, seed, strategy="evolution"):
+    """With an AP that wants the first blocks wide and the rest narrow."""
+    scored = []
+
+    def score(children):
+        aps = [sum(child.ratios[:6]) - sum(child.ratios[6:]) for child in children]
+        scored.extend(zip(aps, children, strict=True))
+        return aps
+
+    explore(Affordable(SPACE, work, limit), score, count, seed, strategy)
+    return scored
+
+
+@settings(max_examples=10)
+@given(share=st.floats(0, 1.2), seed=st.integers(0, 99))
+def test_every_candidate_is_within_the_budget(share, seed):
+    limit = work(SPACE.smallest) + share * (work(SPACE.largest) - work(SPACE.smallest))
+    scored = explored(limit, 10, seed)
+    assert 0 < len(scored) <= 10 and all(work(child) <= limit for _, child in scored)
+    assert scored == explored(limit, 10, seed)
+
+
+def test_evolution_beats_as_many_random_draws():
+    best = {
+        strategy: np.mean([max(ap for ap, _ in explored(1e6, 96, s, strategy)) for s in range(4)])
+        for strategy in ("evolution", "random")
+    }
+    assert best["evolution"] > best["random"] + 0.3

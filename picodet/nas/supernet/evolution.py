@@ -13,7 +13,8 @@ from pymoo.core.repair import Repair
 from pymoo.core.termination import NoTermination
 from pymoo.operators.crossover.ux import UniformCrossover
 
-from picodet.nas.space import Child, Space
+from picodet.nas.child import Child
+from picodet.nas.supernet.space import Space
 from ppcommon.arrays import Array
 
 _GENERATIONS = 6

@@ -1,0 +1,1 @@
+"""The wide space: children are cut out of the trained starting model."""
