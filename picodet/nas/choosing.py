@@ -8,6 +8,7 @@ from picodet.nas.latency.finalists import Timer, first_that_fits
 from picodet.nas.latency.table import LatencyTable
 from picodet.nas.parts import Parts
 from picodet.nas.pruned.method import PrunedSearch, refuse_impossible
+from picodet.nas.setting_aside import has_seen
 from picodet.nas.stages import in_classes_of
 from ppcommon.weights.checkpoint import Checkpoint
 
@@ -30,7 +31,8 @@ def stages_of(parts: Parts) -> list[str]:
         "detector": parts.stages.needs_detector(parts.job),
         "supernet": settings.has_supernet,
         "candidates": True,
-        "trials": settings.space == "wide",
+        "trials": settings.space == "wide" and settings.max_drop is None,
+        "rungs": settings.max_drop is not None,
     }
     return [stage for stage in has if has[stage]]
 
@@ -41,9 +43,15 @@ def prepared(parts: Parts, before_training: Callable[[], None]) -> Method:
         return _with_supernet(parts, before_training)
     refuse_impossible(parts)
     before_training()
-    start = _detector(parts, "candidates.json")
+    return _pruning(parts, _detector(parts, "candidates.json"))
+
+
+def _pruning(parts: Parts, start: Checkpoint | None, parent: Checkpoint | None = None) -> Method:
     assert start is not None
-    return PrunedSearch(parts, in_classes_of(parts.job, start))
+    teacher = in_classes_of(parts.job, start)
+    return PrunedSearch(
+        parts, teacher, parent or teacher, has_seen(start, parts.job, choosing=True)
+    )
 
 
 def _with_supernet(parts: Parts, before_training: Callable[[], None]) -> Method:
@@ -60,8 +68,9 @@ def _with_supernet(parts: Parts, before_training: Callable[[], None]) -> Method:
     else:
         affordable(layout, parts.costs)
     before_training()
-    trained = trained_supernet(parts, layout, _detector(parts, "supernet"))
-    return PrunedSearch(parts, trained) if is_wide else SupernetSearch(parts, layout, trained)
+    start = _detector(parts, "supernet")
+    trained = trained_supernet(parts, layout, start)
+    return _pruning(parts, start, trained) if is_wide else SupernetSearch(parts, layout, trained)
 
 
 def _detector(parts: Parts, sequel: str) -> Checkpoint | None:
@@ -71,13 +80,13 @@ def _detector(parts: Parts, sequel: str) -> Checkpoint | None:
 
 def chosen(parts: Parts, method: Method, table: LatencyTable | None) -> Candidate:
     if winner := parts.records.winner:
-        parts.stages.clock.skip("candidates", "trials")
+        parts.stages.clock.skip("candidates", "trials", "rungs")
         return winner
     parts.stages.clock.begin("candidates")
     finalists = method.finalists()
     winner, settings = finalists[0], parts.stages.settings
     if table and winner.role != "start":
-        is_held = parts.costs.measure == "ms" and settings.max_drop is None
+        is_held = parts.costs.measure == "ms" and (settings.budget or settings.max_drop is None)
         limit = parts.costs.limit if is_held else float("inf")
         winner = first_that_fits(finalists, limit, Timer(parts, table), method.cheaper)
     return parts.records.amend(winner, chosen=True)

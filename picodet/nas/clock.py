@@ -11,6 +11,7 @@ SHARES = {
     "supernet": 60,
     "candidates": 9,
     "trials": 11,
+    "rungs": 50,
     "finetune": 46,
     "export": 4,
 }

@@ -6,8 +6,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from picodet.family import FAMILY
 from picodet.nas.budget import TIMES
 from picodet.nas.candidates import Candidate, Records
@@ -20,6 +18,7 @@ from picodet.nas.latency.probes import measure_here
 from picodet.nas.latency.table import TABLE, LatencyTable
 from picodet.nas.parts import Parts
 from picodet.nas.report import Report
+from picodet.nas.setting_aside import with_choosing_pictures
 from picodet.nas.settings import USUAL_TARGET, SearchSettings
 from picodet.nas.stages import Stages
 from ppcommon.config_files import write_config
@@ -42,11 +41,12 @@ from ppcommon.training.job import Job, detection_job
 from ppcommon.training.run import threads_for
 from ppcommon.training.run_folder import RunFiles, open_run
 from ppcommon.training.settings import refuse_changes, resumed_settings
+from ppcommon.training.taught import read_teacher, refuse_unable, stored_teacher
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 
-_SETTINGS = "search.json"
+_SETTINGS, _TEACHER = "search.json", "teacher.safetensors"
 _FILES = RunFiles(
-    at_start=("data.json",),
+    at_start=("data.json", _TEACHER),
     later=(
         "candidates.json",
         "candidates.png",
@@ -58,7 +58,6 @@ _FILES = RunFiles(
         "finalists/*/model.*",
     ),
 )
-_CHOOSING_SHARE, _MOST_CHOOSING = 0.2, 500  # of the training pictures
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,13 @@ class _Search:
         job = detection_job(FAMILY, data, settings, None, is_wide, self._begun())
         if job.config.tile:
             raise UserError("A model that looks in tiles cannot be searched from.")
+        teacher = self._teacher()
+        if teacher:
+            refuse_unable(teacher, job.card.classes)
+            job = replace(job.having_seen(teacher.card.origin), teacher=teacher)
         table = self._latency_table(job)
-        stages = Stages(settings, self.devices, self.folder, clock)
-        choosing = with_choosing_pictures(job, settings.seed)
+        stages = Stages(settings, self.devices, self.folder, clock, teacher)
+        choosing = with_choosing_pictures(job, settings.seed, teacher)
         costs = self._costs(job, table)
         parts = Parts(choosing, costs, stages, Records(self.folder, self.devices))
         clock.plan([*stages_of(parts), "finetune", "export"])
@@ -151,6 +154,13 @@ class _Search:
         if self._exports:  # says so now if its converter is not installed
             prices = Prices.shipped(settings.target or USUAL_TARGET)
             target_for(prices.format, _export_options(prices))
+
+    def _teacher(self) -> Checkpoint | None:
+        if not self.settings.teacher:
+            return None
+        if (self.folder / _SETTINGS).exists():
+            return stored_teacher(self.folder / _TEACHER, FAMILY)
+        return read_teacher(str(self.settings.teacher), FAMILY)
 
     def _costs(self, job: Job, table: LatencyTable | None) -> Costs:
         base, classes = searchable(job.config), len(job.card.classes)
@@ -219,6 +229,8 @@ class _Search:
             kept = self.folder / "latency.json"  # which may be the very file that was given
             if table and not (kept.exists() and kept.samefile(self.settings.latency or ".")):
                 TABLE.write(kept, table)
+            if job.teacher:
+                save_checkpoint(job.teacher, self.folder / _TEACHER)
             write_json(self.folder / "data.json", job.outline())
         if self.devices.writes:
             write_json(self.folder / _SETTINGS, asdict(self.settings))
@@ -244,12 +256,3 @@ class _Search:
 def _export_options(prices: Prices) -> ExportOptions:
     """As it was priced."""
     return ExportOptions(prices.precision, decode="library")  # type: ignore[arg-type]
-
-
-def with_choosing_pictures(job: Job, seed: int) -> Job:
-    """The same job on a part of its training pictures, and scored on the rest of them."""
-    samples = job.training.samples
-    ranked = [samples[index] for index in np.random.default_rng(seed).permutation(len(samples))]
-    count = min(_MOST_CHOOSING, round(_CHOOSING_SHARE * len(samples)))
-    training, choosing = job.training.cut(ranked, count)
-    return replace(job, training=training, validation=replace(choosing, name="choosing"))

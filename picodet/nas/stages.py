@@ -7,15 +7,15 @@ from typing import Any
 
 from picodet.family import FAMILY
 from picodet.nas.clock import Clock
+from picodet.nas.setting_aside import has_seen
 from picodet.nas.settings import SearchSettings
 from ppcommon.progress import silence
-from ppcommon.runtime.origin import unpacked
 from ppcommon.training.devices import Devices
 from ppcommon.training.job import Job
 from ppcommon.training.run import Run, plan_for, train
 from ppcommon.training.run_folder import holds_run
 from ppcommon.training.settings import TrainSettings
-from ppcommon.training.taught import read_teacher, with_teacher
+from ppcommon.training.taught import with_teacher
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint
 from ppcommon.weights.starting import start_from
 
@@ -28,20 +28,16 @@ class Stages:
     devices: Devices
     folder: Path
     clock: Clock
+    teacher: Checkpoint | None = None  # the user's
 
     def needs_detector(self, job: Job) -> bool:
         """A supernet can learn the pictures itself, but pruning needs a model that knows them."""
-        start = job.start
+        start, is_papers = job.start, self.settings.space == "paper"
         if start is None or start.backbone_only:
-            return not self.settings.has_supernet
+            return not is_papers
         if not set(job.card.classes) <= set(start.card.classes):
             return True
-        pictures = set(job.digests.of(job.training.samples))
-        seen = pictures & unpacked(start.card.origin.trained_on)
-        knows_them = 2 * len(seen) > len(pictures) or bool(
-            seen and start.card.origin.record == "sample"
-        )
-        return not (knows_them or self.settings.has_supernet)
+        return not (is_papers or has_seen(start, job, choosing=False))
 
     def detector(self, job: Job, sequel: str) -> Checkpoint:
         # The supernet uses each batch's statistics, so the weights that it inherits must suit those.
@@ -92,8 +88,8 @@ class Stages:
 
     def _taught(self, job: Job, parent: Checkpoint | None) -> Job:
         """By the user's teacher if there is one, and otherwise by the model that it was cut from."""
-        if self.settings.teacher:
-            return with_teacher(job, read_teacher(str(self.settings.teacher), FAMILY))
+        if self.teacher:
+            return with_teacher(job, self.teacher)
         if parent is None:
             return job
         # With its own larger input it taught no better, and took longer.
@@ -118,7 +114,8 @@ def in_classes_of(job: Job, start: Checkpoint) -> Checkpoint:
     model = job.build(job.config, len(job.card.classes))
     with silence():
         start_from(model, job.card.classes, start, job.weights)
-    return Checkpoint(job.card, job.config, model.arrays())
+    card = replace(job.card, threshold=start.card.threshold)
+    return Checkpoint(card, job.config, model.arrays())
 
 
 def _from(job: Job, child: Checkpoint) -> Job:

@@ -14,6 +14,7 @@ from ppcommon.pruning.wiring import Channel, Convolution, Wiring
 Widths = dict[str, int]
 Parts = list[tuple[str | None, float]]
 Price = Callable[[Convolution, int, int], float]  # of a layer with so many inputs and outputs
+_SLACK = 0.01  # of the wanted cost
 _DRAWN_AWAY = 0.05
 
 
@@ -76,14 +77,20 @@ def _count(parts: Parts, widths: Widths) -> int:
     return round(sum(factor * (widths[group] if group else 1) for group, factor in parts))
 
 
-def narrower(pricing: Pricing, ranked: Mapping[str, Ranking], block: int) -> Iterator[Widths]:
-    """Ever cheaper widths, from the whole model down to one with nothing left to cut."""
+def narrower(
+    pricing: Pricing, ranked: Mapping[str, Ranking], block: int, wanted: float = 0.0
+) -> Iterator[Widths]:
+    """Ever cheaper widths, from the whole model down to one with nothing left to cut.
+
+    A cut gets no credit for going below the `wanted` cost, or the last might take a whole stage.
+    """
     widths = pricing.full
 
     def best_cut(group: str) -> tuple[float, str, Widths] | None:
         cost, ranking, full = pricing(widths), ranked[group], pricing.full[group]
+        useful, harm = max(cost - wanted, _SLACK * wanted), ranking.harm(widths[group] / full)
         cuts = [
-            ((ranking.harm(cut[group] / full) - ranking.harm(widths[group] / full)) / saved, cut)
+            ((ranking.harm(cut[group] / full) - harm) / min(saved, useful), cut)
             for cut in _cuts(pricing, group, widths, block)
             if (saved := cost - pricing(cut)) > 0
         ]

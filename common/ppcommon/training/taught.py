@@ -1,6 +1,7 @@
 """`--teacher`: a job that also learns from a better model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,14 +36,17 @@ def stored_teacher(path: Path, family: Family) -> Checkpoint:
     return read_checkpoint(path, family)
 
 
+def refuse_unable(source: Checkpoint, classes: Sequence[str]) -> None:
+    if set(classes).isdisjoint(source.card.classes):
+        raise UserError(
+            f"The teacher knows none of the classes ({', '.join(classes[:5])}). "
+            "Train it on this data first, or match the names with --classes."
+        )
+
+
 def with_teacher(job: Job, source: Checkpoint) -> Job:
-    classes, known = job.card.classes, source.card.classes
-    if untaught := [name for name in classes if name not in known]:
-        if len(untaught) == len(classes):
-            raise UserError(
-                f"The teacher knows none of the classes ({', '.join(classes[:5])}). "
-                "Train it on this data first, or match the names with --classes."
-            )
+    refuse_unable(source, classes := job.card.classes)
+    if untaught := [name for name in classes if name not in source.card.classes]:
         log.info("The teacher does not know: %s.", ", ".join(untaught))
     teacher, drawn = Teacher.of(source, job.build), _input_for(job.config.size, source.config.size)
     return replace(

@@ -13,6 +13,7 @@ from picodet.nas.pruned.pruner import Pruner
 from picodet.nas.pruned.space import Shape, Space, name_of
 from ppcommon.arrays import Size
 from ppcommon.data.dataset import resized_objects
+from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.weights.checkpoint import Checkpoint
 
@@ -21,10 +22,10 @@ _RUNG, _MOST_RUNGS = 0.75, 8  # --max-drop: each try's share of the cost of the 
 _FRONT = (0.7, 0.5)  # shares of the winner's cost, to show what a tighter budget would lose
 
 
-def space_of(parts: Parts, base: PicoDetConfig) -> Space:
+def space_of(parts: Parts, base: PicoDetConfig, may_grow: bool = True) -> Space:
     """A size that the user gave is the largest. A count of parameters would not hold one back."""
     chosen = "size" in parts.stages.settings.config_changes()
-    return Space.around(base, may_grow=not chosen and parts.costs.measure != "parameters")
+    return Space.around(base, may_grow and not chosen and parts.costs.measure != "parameters")
 
 
 def refuse_impossible(parts: Parts) -> None:
@@ -43,19 +44,23 @@ def _suited(parts: Parts, space: Space, size: Size) -> Shape:
 class PrunedSearch:
     parts: Parts
     teacher: Checkpoint  # the trained starting model
+    parent: Checkpoint  # that, or a supernet that was grown from it
+    flattered: bool  # it has trained on the pictures that are set aside
 
     def finalists(self) -> list[Candidate]:
         """The best first. If that is the starting model, nothing cheaper was good enough."""
         parts, settings = self.parts, self.parts.stages.settings
         start = self._candidate("start", self.teacher, Child.of(self.teacher.config), role="start")
         limit, count = parts.costs.limit, settings.candidates or USUAL_CANDIDATES
-        chosen = self._worth_a_trial(self.teacher, limit, count)
+        if settings.max_drop is not None:
+            return [self._cheapest(start, settings.max_drop / 100, count)]
+        chosen = self._worth_a_trial(self.parent, limit, count)
+        if not chosen:
+            raise UserError(f"No candidate fits {parts.costs.budget}. Raise the budget.")
         parts.stages.clock.begin("trials")
-        if settings.max_drop is None:
-            ranked = self._tried(chosen)
-            self._show_front(ranked[0])
-            return ranked
-        return self._cheapest(chosen, limit, start.AP - settings.max_drop / 100) or [start]
+        ranked = self._tried(chosen)
+        self._show_front(ranked[0])
+        return ranked
 
     def cheaper(self, finalist: Candidate, limit: float) -> list[Candidate]:
         """For one that turned out slower than predicted."""
@@ -68,25 +73,39 @@ class PrunedSearch:
             return records.inherited(candidate)
         return self.parts.stages.after_trial(records.number_of(candidate))
 
-    def _cheapest(self, chosen: list[Candidate], limit: float, least: float) -> list[Candidate]:
-        """Cheaper, rung by rung, while the AP holds; or dearer until it does."""
-        parts, passed = self.parts, []
-        best = self._tried(chosen, later=4)[0]
-        while best.latest_ap >= least:
-            passed = [best]
-            if limit < parts.costs.limit * _RUNG**_MOST_RUNGS or parts.out_of_time():
+    def _cheapest(self, start: Candidate, drop: float, count: int) -> Candidate:
+        """From half the cost: cheaper, rung by rung, while the AP holds; or dearer until it does."""
+        parts, costs = self.parts, self.parts.costs
+        most = min(costs.limit if parts.stages.settings.budget else math.inf, costs.of_start)
+        limit = min(most, costs.of_start / 2)
+        chosen = self._worth_a_trial(self.parent, limit, count)
+        parts.stages.clock.begin("rungs")
+        if self.flattered:  # a trial forgets those pictures as far as the children's do
+            start = self._trial(start, among=8)
+
+        def cost(candidate: Candidate) -> float:
+            return candidate.cost(costs.measure)
+
+        def passing(chosen: list[Candidate], later: int = 3) -> Candidate | None:
+            tried = self._tried(chosen, later)
+            held = [each for each in tried if each.latest_ap >= start.latest_ap - drop]
+            # Those within a tenth of each other's cost differ by rounding, so the best is taken.
+            return next((each for each in held if cost(each) < 1.1 * min(map(cost, held))), None)
+
+        if not (best := passing(chosen, later=4)):
+            while not best and limit < min(most, _RUNG * costs.of_start):
+                limit = min(most, limit / _RUNG)
+                best = passing(self._worth_a_trial(self.parent, limit, 2), later=1)
+            return best or start
+        for _ in range(_MOST_RUNGS):
+            if parts.out_of_time():
+                log.info("There is no time to try cheaper models.")
                 break
-            limit *= _RUNG
-            if not (chosen := self._worth_a_trial(self.weights_of(best), limit, 2)):
+            chosen = self._worth_a_trial(self.weights_of(best), _RUNG * cost(best), 2)
+            if not (cheaper := passing(chosen)):
                 break
-            best = self._tried(chosen, later=2)[0]
-        while not passed and parts.stages.settings.budget is None:
-            limit /= _RUNG
-            if limit >= parts.costs.of_start or parts.out_of_time():
-                break
-            best = self._tried(self._worth_a_trial(self.teacher, limit, 2), later=2)[0]
-            passed = [best] if best.latest_ap >= least else []
-        return passed
+            best = cheaper
+        return best
 
     def _worth_a_trial(self, parent: Checkpoint, limit: float, count: int) -> list[Candidate]:
         """Plain shrinking, the best child, and the best child with a larger input.
@@ -99,8 +118,11 @@ class PrunedSearch:
 
     def _children(self, parent: Checkpoint, limit: float, count: int) -> list[Candidate]:
         parts, settings, children = self.parts, self.parts.stages.settings, []
-        space = space_of(parts, searchable(parent.config))
-        source = "" if parent is self.teacher else "further, "
+        is_whole = parent is self.parent
+        space, source = (
+            space_of(parts, searchable(parent.config), is_whole),
+            "further, " * (not is_whole),
+        )
 
         def fits(shape: Shape) -> bool:
             return self._pruner.least_cost(space.child(shape)) <= limit
@@ -116,7 +138,8 @@ class PrunedSearch:
             return child.AP
 
         # Narrowing alone halves the cost. A deeper cut is shared with the input.
-        share = math.sqrt(2 * limit / parts.costs.of_start) if parent is self.teacher else 1
+        is_shared = is_whole and parts.costs.measure != "parameters"
+        share = math.sqrt(2 * limit / parts.costs.of_start) if is_shared else 1
         pixels = math.prod(space.base.size) * min(1, share)
         sizes = [size for size in space.sizes() if math.prod(size) <= pixels] or space.sizes()[-1:]
         if first := next(filter(fits, (_suited(parts, space, size) for size in sizes)), None):
@@ -127,6 +150,8 @@ class PrunedSearch:
     def _shrunk(self, limit: float) -> list[Candidate]:
         """The whole starting model, with the largest input that fits."""
         whole, costs = Child.of(self.teacher.config), self.parts.costs
+        if costs.measure == "parameters" and limit < costs.of_start:
+            return []
         most = math.prod(whole.size) * min(1, 1.1 * limit / costs.of_start)
         for size in space_of(self.parts, searchable(self.teacher.config)).sizes():
             child = replace(whole, size=size)

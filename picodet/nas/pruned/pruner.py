@@ -63,7 +63,7 @@ class Pruner:
         pricing = Pricing(surgery.wiring, self.costs.of_layer)
         # What lies between the layers has no price here, so each try is measured whole.
         allowed = limit * pricing(pricing.full) / self.costs.of(model)
-        for widths in narrower(pricing, surgery.rankings, self.costs.target.block):
+        for widths in narrower(pricing, surgery.rankings, self.costs.target.block, allowed):
             if pricing(widths) <= allowed:
                 changed = {name: n for name, n in widths.items() if n != pricing.full[name]}
                 smaller = self.build(_narrowed(Child.of(model.config), changed))

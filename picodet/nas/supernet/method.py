@@ -34,7 +34,8 @@ def affordable(layout: Layout, costs: Costs) -> Affordable:
 
     space = layout.space
     rest = costs.of(layout.build(space.largest)) - layers(space.largest)
-    costs.refuse_under(layers(space.smallest) + rest, space.smallest)
+    least = max(layers(space.smallest) + rest, costs.of(layout.build(space.smallest)))
+    costs.refuse_under(least, space.smallest)
     return Affordable(space, lambda child: layers(child) + rest, costs.limit)
 
 
@@ -62,7 +63,10 @@ class SupernetSearch:
 
             allowed = affordable(self.layout, parts.costs)
             explore(allowed, score, count, settings.seed, settings.strategy)
-        best = self._best(parts.costs.limit) or self._best(float("inf"))
+        best = self._best(parts.costs.limit)
+        if not best:  # they were priced without being built
+            self._add([self.layout.space.smallest])
+            best = self._best(parts.costs.limit)
         if len(parts.job.validation.samples) > _MOST_PICTURES and not parts.out_of_time():
             aps = self._shared([each.child for each in best[:_RESCORED]], parts.scorer)
             best = [each for _, each in sorted(zip(aps, best, strict=False), key=lambda p: -p[0])]
@@ -90,12 +94,15 @@ class SupernetSearch:
         for start in range(0, len(new), together):
             if known and parts.out_of_time():
                 return None
-            group = new[start : start + together]
-            for child, ap in zip(group, self._shared(group, self._quick_scorer), strict=True):
-                records.add(Candidate(child, ap, *parts.costs.figures(self.layout.build(child))))
-                known[child] = ap
+            self._add(new[start : start + together])
+            known = {each.child: each.AP for each in records.all}
         log.info("%d scored; best AP %.1f", len(known), 100 * max(known.values()))
         return [known[child] for child in children]
+
+    def _add(self, children: list[Child]) -> None:
+        for child, ap in zip(children, self._shared(children, self._quick_scorer), strict=True):
+            figures = self.parts.costs.figures(self.layout.build(child))
+            self.parts.records.add(Candidate(child, ap, *figures))
 
     def _shared(self, children: list[Child], scorer: Scorer) -> list[float]:
         """Their APs, each found by one of the processes."""

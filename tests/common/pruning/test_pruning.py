@@ -91,6 +91,13 @@ def test_every_cut_is_cheaper_than_the_last(surgery):
     assert costs[-1] <= pricing(narrowest(surgery.wiring, 8))
 
 
+def test_the_last_cut_takes_little_more_than_is_needed(surgery):
+    pricing = Pricing(surgery.wiring, flops)
+    for wanted in np.linspace(0.3, 0.9, 7) * pricing(pricing.full):
+        costs = map(pricing, narrower(pricing, surgery.rankings, 8, wanted))
+        assert next(cost for cost in costs if cost <= wanted) > 0.93 * wanted
+
+
 def test_the_harm_of_a_channel_is_what_a_refit_without_it_leaves(surgery, monkeypatch):
     monkeypatch.setattr(regression, "RIDGE", 1e-9)
     random, wiring, reader = np.random.default_rng(0), surgery.wiring, "head.outputs.0"

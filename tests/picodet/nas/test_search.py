@@ -22,7 +22,7 @@ from picodet.nas.latency.fitting import fitted_prices
 from picodet.nas.latency.table import PROBE_INDEX, TABLE, LatencyTable, Probe
 from picodet.nas.pruned import method
 from picodet.nas.scoring import Scorer
-from picodet.nas.search import with_choosing_pictures
+from picodet.nas.setting_aside import with_choosing_pictures
 from picodet.nas.settings import SearchSettings
 from picodet.nas.stages import Stages
 from picodet.nas.supernet.sandwich import Sandwich
@@ -30,10 +30,11 @@ from ppcommon.data.dataset import OBJECT, Sample, Split
 from ppcommon.export.prices import Prices
 from ppcommon.graph.passes.cost import cost_of
 from ppcommon.graph.tracer import trace
-from ppcommon.training.job import detection_job
+from ppcommon.runtime.origin import Origin
+from ppcommon.training.job import Job, detection_job
 from ppcommon.weights.checkpoint import read_checkpoint
 from tests.blobs import blob_pipeline
-from tests.samples import QUICK, QUICK_WORDS, SMALL
+from tests.samples import QUICK, QUICK_WORDS, SMALL, save_picture
 
 STORED = Path(__file__).parents[2] / "stored/version-1.safetensors"
 FROM_STORED = {"weights": STORED, "epochs": 1, "candidates": 2}
@@ -159,6 +160,7 @@ def aps_by_cost(monkeypatch, cheapest):
 
 @pytest.mark.parametrize("cheapest", [0.3, 0.6])
 def test_max_drop_finds_the_last_rung_that_holds(few_shapes, tmp_path, monkeypatch, cheapest):
+    """A budget that anything fits does not hold it up."""
     start = aps_by_cost(monkeypatch, cheapest)
     monkeypatch.setattr(Stages, "trial", lambda _, number, job, child, *rest: child)
     monkeypatch.setattr(
@@ -168,9 +170,9 @@ def test_max_drop_finds_the_last_rung_that_holds(few_shapes, tmp_path, monkeypat
             self.folder / f"candidates/{n}.safetensors", picodet.FAMILY
         ),
     )
-    found = picodet.search(few_shapes, **FROM_STORED, max_drop=1, out=tmp_path)
+    found = picodet.search(few_shapes, "9GFLOPs", **FROM_STORED, max_drop=1, out=tmp_path)
     tried = [each for each in found.candidates if each.trained_AP is not None]
-    assert cheapest * start <= found.winner.flops < start and found.export.exists()
+    assert cheapest * start <= found.winner.flops < min(start, 1.7 * cheapest * start)
     assert any(each.trained_AP == 0.4 and each.flops < found.winner.flops for each in tried)
 
 
@@ -190,6 +192,8 @@ def test_a_max_drop_that_cannot_be_met_keeps_the_starting_model(
     assert status == 0 and "No cheaper model within 2x came within 1 AP" in errors
     assert "winner, starting model" in output and not Path("runs/search/detector").exists()
     np.testing.assert_equal(load_file("runs/search/best.safetensors"), load_file(trained.best))
+    kept, exported = picodet.load("runs/search").card, picodet.load("runs/search/export").card
+    assert kept.threshold == exported.threshold == picodet.load(trained.best).card.threshold
 
 
 def test_an_impossible_budget_is_refused_before_training(command, few_shapes, tmp_path):
@@ -237,7 +241,8 @@ def test_the_wide_space_can_be_cut_from_a_supernet_whose_detector_has_live_stati
     found = picodet.search(few_shapes, "0.01GFLOPs", **options, supernet_epochs=1, out=tmp_path)
     files = STORED, tmp_path / "detector/best.safetensors"
     assert not np.allclose(*(load_file(file)["backbone.stem.norm.mean"] for file in files))
-    assert found.winner.child.ratios == (1.0,) * 13 and found.winner.flops <= 1e7
+    start, child, *_ = found.candidates
+    assert min(child.child.ratios) == 1 > min(start.child.ratios) and found.winner.flops <= 1e7
 
 
 @pytest.mark.parametrize(
@@ -249,7 +254,7 @@ def test_the_wide_space_can_be_cut_from_a_supernet_whose_detector_has_live_stati
             2 + 7,
         ),
         (
-            FROM_STORED | {"budget": "0.018GFLOPs"},
+            FROM_STORED | {"budget": "0.018GFLOPs", "teacher": STORED},
             [(Scorer, "ap", 2), (Stages, "trial", 1), (Stages, "finetune", 0)],
             None,
         ),
@@ -299,6 +304,31 @@ def test_the_choosing_pictures_are_not_trained_on_before_the_choice(few_shapes):
     parted = with_choosing_pictures(job, 0)
     taught, chose = (set(split.samples) for split in (parted.training, parted.validation))
     assert chose and not taught & chose and taught | chose == set(job.training.samples)
+
+
+def test_unseen_pictures_are_set_aside_first_and_a_videos_frames_together(tmp_path):
+    names = [f"{video}.frame-{n:06}.jpg" for video in "abcde" for n in range(4)]
+    objects = np.zeros(1, OBJECT)
+    samples = [
+        Sample(str(save_picture(tmp_path / name)), (80, 100), objects, name) for name in names
+    ]
+    start, split = read_checkpoint(STORED, picodet.FAMILY), Split("train", ("a",), samples)
+    job = Job(start.card, start.config, split, split, "", start, None)
+
+    def chosen(job, seed):
+        aside = with_choosing_pictures(job, seed).validation.samples
+        return [Path(sample.path).name[0] for sample in aside]
+
+    assert all(len(set(chosen(job, seed))) == 1 for seed in range(5))
+    origin = Origin().after_training(job.digests.of(samples[4:]), ())
+    knowing = replace(start, card=replace(start.card, origin=origin))
+    assert all(chosen(replace(job, start=knowing), seed) == ["a"] * 4 for seed in range(5))
+
+
+def test_a_mistyped_teacher_leaves_the_folder_free(few_shapes, tmp_path):
+    with pytest.raises(picodet.UserError, match="no such file"):
+        picodet.search(few_shapes, **FROM_STORED, teacher="typo", out=tmp_path)
+    assert not (tmp_path / "search.json").exists()
 
 
 def test_the_winner_fits_the_budget_when_timed():
