@@ -52,3 +52,13 @@ def interruptions() -> Iterator[Interruptions]:
         yield state
     if state.came:
         raise KeyboardInterrupt
+
+
+def end_at_once_when_told() -> None:
+    """Paddle handles SIGTERM unknown to Python, and can hang while it prints its traceback.
+
+    The run would then keep its folder's lock.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

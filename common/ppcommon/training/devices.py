@@ -14,6 +14,7 @@ import paddle
 import paddle.distributed as dist
 
 from ppcommon.errors import UserError
+from ppcommon.interruptions import end_at_once_when_told
 from ppcommon.ops.cpu import jit
 from ppcommon.paddle_builds import why_no_gpu
 
@@ -86,6 +87,7 @@ def exact_float32() -> Iterator[None]:
 
 def join_devices(device: str | None) -> Devices:
     gpu = select_device(device)
+    end_at_once_when_told()
     if dist.get_world_size() > 1 and not dist.is_initialized():
         dist.init_parallel_env()
     return Devices(gpu, dist.get_rank(), dist.get_world_size())
