@@ -12,4 +12,4 @@ def test_sigterm_ends_a_run_without_paddles_handler():
         "join_devices('cpu'); os.kill(os.getpid(), signal.SIGTERM)"
     )
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert ended.returncode == -signal.SIGTERM and "Traceback" not in ended.stderr
+    assert ended.returncode == -signal.SIGTERM and "Traceback" not in ended.stdout + ended.stderr
