@@ -15,6 +15,7 @@ from ppcommon.versions import Versions
 from ppcommon.weights.checkpoint import Checkpoint, read_checkpoint, save_checkpoint
 
 Role = Literal["start", "shrunk", "child"]  # shrunk: the starting model with a smaller input
+_REGAINED, _REGAINED_AFTER_TRIAL = 0.7, 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Candidate:
     ms: float | None = None  # predicted
     measured_ms: float | None = None  # of a finalist
     trained_AP: float | None = None  # of a finalist, after a short training
+    whole_AP: float | None = None  # of the starting model, unpruned, at this input
     chosen: bool = False
     role: Role = "child"
     name: str = ""  # says how it was made, and so which one a resumed search is asking for
@@ -37,12 +39,22 @@ class Candidate:
     def latest_ap(self) -> float:
         return self.AP if self.trained_AP is None else self.trained_AP
 
+    @property
+    def expected_ap(self) -> float:
+        """After fine-tuning, which wins back most of what pruning lost, and little of what a small
+        input did. Going by the latest AP alone would choose inputs that are too small."""
+        share = _REGAINED if self.trained_AP is None else _REGAINED_AFTER_TRIAL
+        return self.latest_ap + share * max(0.0, (self.whole_AP or 0.0) - self.latest_ap)
+
     def cost(self, measure: Measure) -> float:
         return getattr(self, measure)
 
 
 def _to_2(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    added = {"instructions": None, "trained_AP": None, "role": "child", "name": ""}
+    added = dict.fromkeys(["instructions", "trained_AP", "whole_AP"]) | {
+        "role": "child",
+        "name": "",
+    }
     return {"candidates": [row | added for row in uncut(rows)]}
 
 

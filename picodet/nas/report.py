@@ -23,7 +23,7 @@ class Report:
         """The dearest first."""
         shown = self._shown()
         timed = any(each.ms for each in shown)
-        rows = [["", self.unit, "cheaper", "inherited AP", "after a trial"]]
+        rows = [["", self.unit, "cheaper", "inherited AP", "after a trial", "expected"]]
         rows[0] += ["predicted ms", "measured"] * timed
         for each in sorted(shown, key=lambda each: -each.cost(self.measure)):
             cost = each.cost(self.measure)
@@ -34,7 +34,7 @@ class Report:
                     f"{self.start / cost:.2f}x",
                     *(
                         "-" if ap is None else f"{100 * ap:.1f}"
-                        for ap in (each.AP, each.trained_AP)
+                        for ap in (each.AP, each.trained_AP, each.whole_AP and each.expected_ap)
                     ),
                     *[f"{ms:.3g}" if ms else "-" for ms in (each.ms, each.measured_ms) if timed],
                 ]

@@ -51,7 +51,7 @@ class SearchSettings(SpaceSettings, TrainSettings):
     ] = None
     candidates: Annotated[
         Annotated[int, Meta(ge=1, le=10_000)] | None,
-        Option("models to score; default: 8, or 96 in the paper's space", "N"),
+        Option("models to score; default: 10, or 96 in the paper's space", "N"),
     ] = None
     strategy: Annotated[Literal["evolution", "random"], Option("how they are chosen")] = "evolution"
 

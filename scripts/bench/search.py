@@ -83,16 +83,20 @@ class Case:
         return self._tuned("untaught", f"trials/{number}/last", None)
 
     def ranking(self) -> Figures:
-        """Spearman's correlation of inherited AP with validation AP after a third of a training."""
-        epochs = len((self.folder / "finetune/history.csv").read_text().splitlines()) // 3
-        inherited, trained = [], []
+        """Spearman's correlations with the validation AP after half of a fine-tuning."""
+        epochs = len((self.folder / "finetune/history.csv").read_text().splitlines()) // 2
+        scored, trained = [], []
         for number, each in enumerate(CANDIDATES.read(self.folder / "candidates.json"), 1):
             if each.role != "start":
                 start, teacher = f"candidates/{number}", self._teacher_for(each)
-                inherited.append(each.AP)
+                scored.append(replace(each, trained_AP=None))
                 trained.append(self._tuned(f"ranking-{number}", start, teacher, epochs)["AP"])
                 print(f"  {100 * each.AP:.1f} → {trained[-1]:.1f}: {each.child}", flush=True)
-        return {"children": len(trained), "correlation": spearmanr(inherited, trained).statistic}
+        return {
+            "children": len(trained),
+            "inherited": spearmanr([each.AP for each in scored], trained).statistic,
+            "expected": spearmanr([each.expected_ap for each in scored], trained).statistic,
+        }
 
     def _candidate(self, wanted: Callable[[Candidate], bool]) -> tuple[int, Candidate]:
         numbered = enumerate(CANDIDATES.read(self.folder / "candidates.json"), 1)

@@ -17,7 +17,7 @@ from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.weights.checkpoint import Checkpoint
 
-USUAL_CANDIDATES = 8
+USUAL_CANDIDATES = 10
 _RUNG, _MOST_RUNGS = 0.75, 8  # --max-drop: each try's share of the cost of the one before
 _FRONT = (0.7, 0.5)  # shares of the winner's cost, to show what a tighter budget would lose
 
@@ -108,13 +108,9 @@ class PrunedSearch:
         return best
 
     def _worth_a_trial(self, parent: Checkpoint, limit: float, count: int) -> list[Candidate]:
-        """Plain shrinking, the best child, and the best child with a larger input.
-
-        Inherited AP favours small inputs, which need less pruning. Training wins some of that back.
-        """
-        children = sorted(self._children(parent, limit, count), key=lambda each: -each.AP)
-        larger = [each for each in children if _pixels(each) > _pixels(children[0])]
-        return [*self._shrunk(limit), *children[:1], *larger[:1]]
+        """Plain shrinking, and the two children of which most is expected."""
+        children = sorted(self._children(parent, limit, count), key=lambda each: -each.expected_ap)
+        return [*self._shrunk(limit), *children[: 2 if count > 2 else 1]]
 
     def _children(self, parent: Checkpoint, limit: float, count: int) -> list[Candidate]:
         parts, settings, children = self.parts, self.parts.stages.settings, []
@@ -135,7 +131,7 @@ class PrunedSearch:
             if child.cost(parts.costs.measure) > limit:
                 return None
             children.append(child)
-            return child.AP
+            return child.expected_ap
 
         # Narrowing alone halves the cost. A deeper cut is shared with the input.
         is_shared = is_whole and parts.costs.measure != "parameters"
@@ -168,7 +164,7 @@ class PrunedSearch:
     def _tried(self, chosen: list[Candidate], later: int = 0) -> list[Candidate]:
         """The best first. Time is left for so many `later` trials."""
         tried = [self._trial(each, len(chosen) + later - n) for n, each in enumerate(chosen)]
-        return sorted(tried, key=lambda each: -each.latest_ap)
+        return sorted(tried, key=lambda each: -each.expected_ap)
 
     def _trial(self, candidate: Candidate, among: int) -> Candidate:
         parts, records = self.parts, self.parts.records
@@ -200,21 +196,27 @@ class PrunedSearch:
             model = self._pruner.pruned(parent, child, limit)
             ap, figures = parts.scorer.ap(model, child.size), parts.costs.figures(model)
             card = replace(parts.job.card, size=child.size)
-            made = Candidate(Child.of(model.config), ap, *figures, role=role, name=name)
+            whole = self._whole_ap(child.size) if role == "child" else ap
+            made = Candidate(
+                Child.of(model.config), ap, *figures, whole_AP=whole, role=role, name=name
+            )
             return made, Checkpoint(card, model.config, model.arrays())
 
         made = parts.records.made(make)
         cheaper = parts.costs.of_start / made.cost(parts.costs.measure)
         log.info(
-            "%2d  AP %.1f at %.2fx: %s", len(parts.records.all), 100 * made.AP, cheaper, made.child
+            "%2d  AP %.1f, and %.1f expected, at %.2fx: %s",
+            *(len(parts.records.all), 100 * made.AP, 100 * made.expected_ap, cheaper, made.child),
         )
         return made
+
+    def _whole_ap(self, size: Size) -> float | None:
+        if same := [each for each in self.parts.records.all if each.child.size == size]:
+            return same[0].whole_AP
+        model = self._pruner.pruned(self.teacher, Child.of(self.teacher.config), math.inf)
+        return self.parts.scorer.ap(model, size)
 
     @cached_property
     def _pruner(self) -> Pruner:
         parts = self.parts
         return Pruner(parts.job, parts.base, parts.costs, parts.stages.settings.seed)
-
-
-def _pixels(candidate: Candidate) -> int:
-    return math.prod(candidate.child.size)

@@ -25,9 +25,12 @@ _MOST_BENT = 0.2  # the logarithm of what rounding may do to an input's proporti
 _MERGES = [f"neck.{path}.{index}" for path in ("top_down", "bottom_up") for index in (0, 1)]
 # The likeliest to pay come first, since a search tries only so many.
 _MOVES: list[Move] = [
+    {"coarsest": -1},
     {"height": -1, "width": -1},
     {"height": 1, "width": 1},
-    *({name: step} for step in (-1, 1) for name in ("coarsest", "finest")),
+    {"finest": -1},
+    {"finest": 1},
+    {"coarsest": 1},
     *({name: step} for step in (-1, 1) for name in ("height", "width")),
     *({name: -1} for name in ("neck_kernel", "head_kernel", "excite", "neck_depth", "head_depth")),
     *({f"blocks_{stage}": -1} for stage in (3, 2, 1)),

@@ -66,6 +66,15 @@ def test_the_pareto_front():
     assert [(each.flops, each.AP) for each in front] == [(1, 0.3), (3, 0.5)]
 
 
+def test_more_is_expected_of_a_loss_to_pruning_than_of_a_loss_to_a_small_input():
+    pruned, shrunk = (
+        Candidate(ANY, 0.35, 0, 0, whole_AP=0.6),
+        Candidate(ANY, 0.45, 0, 0, whole_AP=0.45),
+    )
+    assert 0.6 > pruned.expected_ap > shrunk.expected_ap == 0.45
+    assert replace(shrunk, trained_AP=0.5).expected_ap == 0.5
+
+
 def test_one_look_gives_evals_ap(stored, shapes):
     expected = stored.evaluate(shapes)
     once = Scorer(stored.card, expected.split, 1, looks=1).ap(stored.model, stored.card.size)
@@ -134,7 +143,10 @@ def test_a_search_halves_the_cost_reports_it_and_exports(command, shapes, monkey
     (winner,) = [each for each in candidates if each.chosen]
     finalists = [each for each in candidates if each.trained_AP is not None]
     assert {each.role for each in finalists} == {"shrunk", "child"}
-    assert winner.trained_AP == max(each.trained_AP for each in finalists)
+    assert winner.expected_ap == max(each.expected_ap for each in finalists)
+    assert {each.whole_AP for each in candidates if each.child.size == (96, 128)} == {
+        candidates[0].AP
+    }
 
     prices, best = Prices.shipped("ncnn-fp16"), picodet.load("runs/search")
     before, after = (
