@@ -10,15 +10,16 @@ from picodet.nas.child import Child, searchable
 from picodet.nas.parts import Parts
 from picodet.nas.pruned.climbing import explore
 from picodet.nas.pruned.pruner import Pruner
+from picodet.nas.pruned.rungs import cheapest
 from picodet.nas.pruned.space import Shape, Space, name_of
 from ppcommon.arrays import Size
 from ppcommon.data.dataset import resized_objects
 from ppcommon.errors import UserError
 from ppcommon.progress import log
+from ppcommon.training.teacher import Teacher
 from ppcommon.weights.checkpoint import Checkpoint
 
 USUAL_CANDIDATES = 10
-_RUNG, _MOST_RUNGS = 0.75, 8  # --max-drop: each try's share of the cost of the one before
 _FRONT = (0.7, 0.5)  # shares of the winner's cost, to show what a tighter budget would lose
 
 
@@ -53,12 +54,12 @@ class PrunedSearch:
         start = self._candidate("start", self.teacher, Child.of(self.teacher.config), role="start")
         limit, count = parts.costs.limit, settings.candidates or USUAL_CANDIDATES
         if settings.max_drop is not None:
-            return [self._cheapest(start, settings.max_drop / 100, count)]
-        chosen = self._worth_a_trial(self.parent, limit, count)
+            return [cheapest(self, start, settings.max_drop / 100, count)]
+        chosen = self.worth_a_trial(self.parent, limit, count)
         if not chosen:
             raise UserError(f"No candidate fits {parts.costs.budget}. Raise the budget.")
         parts.stages.clock.begin("trials")
-        ranked = self._tried(chosen)
+        ranked = self.tried(chosen)
         self._show_front(ranked[0])
         return ranked
 
@@ -73,41 +74,7 @@ class PrunedSearch:
             return records.inherited(candidate)
         return self.parts.stages.after_trial(records.number_of(candidate))
 
-    def _cheapest(self, start: Candidate, drop: float, count: int) -> Candidate:
-        """From half the cost: cheaper, rung by rung, while the AP holds; or dearer until it does."""
-        parts, costs = self.parts, self.parts.costs
-        most = min(costs.limit if parts.stages.settings.budget else math.inf, costs.of_start)
-        limit = min(most, costs.of_start / 2)
-        chosen = self._worth_a_trial(self.parent, limit, count)
-        parts.stages.clock.begin("rungs")
-        if self.flattered:  # a trial forgets those pictures as far as the children's do
-            start = self._trial(start, among=8)
-
-        def cost(candidate: Candidate) -> float:
-            return candidate.cost(costs.measure)
-
-        def passing(chosen: list[Candidate], later: int = 3) -> Candidate | None:
-            tried = self._tried(chosen, later)
-            held = [each for each in tried if each.latest_ap >= start.latest_ap - drop]
-            # Those within a tenth of each other's cost differ by rounding, so the best is taken.
-            return next((each for each in held if cost(each) < 1.1 * min(map(cost, held))), None)
-
-        if not (best := passing(chosen, later=4)):
-            while not best and limit < min(most, _RUNG * costs.of_start):
-                limit = min(most, limit / _RUNG)
-                best = passing(self._worth_a_trial(self.parent, limit, 2), later=1)
-            return best or start
-        for _ in range(_MOST_RUNGS):
-            if parts.out_of_time():
-                log.info("There is no time to try cheaper models.")
-                break
-            chosen = self._worth_a_trial(self.weights_of(best), _RUNG * cost(best), 2)
-            if not (cheaper := passing(chosen)):
-                break
-            best = cheaper
-        return best
-
-    def _worth_a_trial(self, parent: Checkpoint, limit: float, count: int) -> list[Candidate]:
+    def worth_a_trial(self, parent: Checkpoint, limit: float, count: int) -> list[Candidate]:
         """Plain shrinking, and the two children of which most is expected."""
         children = sorted(self._children(parent, limit, count), key=lambda each: -each.expected_ap)
         return [*self._shrunk(limit), *children[: 2 if count > 2 else 1]]
@@ -115,10 +82,8 @@ class PrunedSearch:
     def _children(self, parent: Checkpoint, limit: float, count: int) -> list[Candidate]:
         parts, settings, children = self.parts, self.parts.stages.settings, []
         is_whole = parent is self.parent
-        space, source = (
-            space_of(parts, searchable(parent.config), is_whole),
-            "further, " * (not is_whole),
-        )
+        space = space_of(parts, searchable(parent.config), may_grow=is_whole)
+        source = "" if is_whole else "further, "
 
         def fits(shape: Shape) -> bool:
             return self._pruner.least_cost(space.child(shape)) <= limit
@@ -161,18 +126,18 @@ class PrunedSearch:
             if not self.parts.out_of_time() and self._pruner.least_cost(best.child) <= limit:
                 self.cheaper(best, limit)
 
-    def _tried(self, chosen: list[Candidate], later: int = 0) -> list[Candidate]:
+    def tried(self, chosen: list[Candidate], later: int = 0) -> list[Candidate]:
         """The best first. Time is left for so many `later` trials."""
-        tried = [self._trial(each, len(chosen) + later - n) for n, each in enumerate(chosen)]
+        tried = [self.trial(each, len(chosen) + later - n) for n, each in enumerate(chosen)]
         return sorted(tried, key=lambda each: -each.expected_ap)
 
-    def _trial(self, candidate: Candidate, among: int) -> Candidate:
+    def trial(self, candidate: Candidate, among: int) -> Candidate:
         parts, records = self.parts, self.parts.records
         if candidate.trained_AP is not None:
             return candidate
         number, inherited = records.number_of(candidate), records.inherited(candidate)
         trained = parts.stages.trial(number, parts.job, inherited, self.teacher, among)
-        model = self._pruner.pruned(trained, candidate.child, math.inf)
+        model = Teacher.of(trained, parts.job.build).model
         ap = parts.stages.devices.from_writer(
             lambda: parts.scorer.ap(model, candidate.child.size), float
         )
@@ -213,7 +178,7 @@ class PrunedSearch:
     def _whole_ap(self, size: Size) -> float | None:
         if same := [each for each in self.parts.records.all if each.child.size == size]:
             return same[0].whole_AP
-        model = self._pruner.pruned(self.teacher, Child.of(self.teacher.config), math.inf)
+        model = Teacher.of(self.teacher, self.parts.job.build).model
         return self.parts.scorer.ap(model, size)
 
     @cached_property
