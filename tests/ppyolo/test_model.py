@@ -52,6 +52,8 @@ def test_a_wild_size_gives_a_finite_box_and_an_export(either_ops, tmp_path):
     config = FAMILY.config("ppyolo-tiny-320", {"size": 64})
     model = FAMILY.build(config, 1)
     weights = model.arrays()
+    for level in range(3):  # random ones can give wild sizes of their own
+        weights[f"head.outputs.{level}.weight"][:] = 0
     weights["head.outputs.0.bias"][2:4] = 200
     path = tmp_path / "wild.safetensors"
     save_checkpoint(Checkpoint(Card.of("ppyolo", "wild", ["a"], config), config, weights), path)

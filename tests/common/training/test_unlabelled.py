@@ -11,12 +11,12 @@ import picodet
 import ppyolo
 from picodet.config import Loss
 from picodet.loss import picodet_loss
-from picodet.priors import priors_of
 from ppcommon.config import Augment
 from ppcommon.data.augment import Example
 from ppcommon.data.dataset import OBJECT, Sample
 from ppcommon.data.loader import Loader, collate
 from ppcommon.data.shrinking import shrunk
+from ppcommon.layers.priors import priors_of
 from ppcommon.layers.unlabelled import unlabelled_at
 from ppcommon.training.objectives import on_device
 from ppyolo.loss import yolo_loss

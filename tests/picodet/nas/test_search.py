@@ -302,7 +302,8 @@ def test_a_search_resumes_in_any_stage_and_keeps_its_pictures_apart(
         picodet.search(shapes, resume=True, out=tmp_path / "broken")
     resumed = picodet.search(few_shapes, resume=True, out=tmp_path / "broken")
     trials = sum(each.trained_AP is not None for each in whole.candidates)
-    assert len(called) == (calls or len(whole.candidates) + 2 * trials + 1)  # nothing twice
+    inputs = len({each.child.size for each in whole.candidates if each.role != "shrunk"}) - 1
+    assert len(called) == (calls or len(whole.candidates) + inputs + 2 * trials + 1)  # none twice
     assert resumed.candidates == whole.candidates
     np.testing.assert_equal(load_file(resumed.best), load_file(whole.best))
 
