@@ -19,6 +19,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
 def pytest_runtest_setup(item):
@@ -49,9 +50,30 @@ def either_ops(request):
         yield
 
 
+@contextlib.contextmanager
+def on_cores(cores, threads):
+    if not cores:  # this system cannot choose them
+        with jit.threads(threads):
+            yield
+        return
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    with jit.threads(threads):
+        yield
+    os.sched_setaffinity(0, before)
+
+
 @pytest.fixture(autouse=True, scope="session")
-def kernel_threads():
-    with jit.threads(2):
+def one_core():
+    """Each worker has its own, since their threads would spend the time waiting for each other."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    with on_cores(CORES and [CORES[worker % len(CORES)]], 1):
+        yield
+
+
+@pytest.fixture(scope="module")
+def two_threads():
+    with on_cores(CORES, 2):
         yield
 
 

@@ -12,6 +12,8 @@ from ppcommon.cli.commands import COMMANDS
 from ppcommon.cli.parser import build_parser
 from tests.samples import QUICK, save_text
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 DOCS = Path(__file__).parents[1] / "docs"
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
 

@@ -19,6 +19,8 @@ from ppcommon.training.history import Epoch, History
 from ppcommon.training.journal import Journal
 from tests.samples import save_text
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from ppcommon.threads import in_background
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 
 def test_every_background_job_ends_before_the_block_does():
     done = []

@@ -17,6 +17,8 @@ from ppcommon.options import declared
 from ppcommon.training.settings import TrainSettings, resumed_settings
 from tests.samples import QUICK
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 ROOT = Path(__file__).parents[3]
 MODEL, PICTURE = ROOT / "tests/stored/version-1.onnx", ROOT / "tests/stored/shapes.png"
 

@@ -102,7 +102,7 @@ def test_int8_keeps_its_ap_and_says_what_it_did(format_name, command, float_ap, 
 
 
 def test_int8_is_timed_on_the_threads_asked_for_and_counts_its_pictures(
-    command, shapes, every_layer_pays, monkeypatch
+    command, shapes, every_layer_pays, monkeypatch, two_threads
 ):
     asked, opening = [], staging.open_export
     monkeypatch.setattr(staging, "open_export", lambda path, n: asked.append(n) or opening(path, n))

@@ -19,6 +19,8 @@ from ppcommon.ops.norm import Norm
 from ppcommon.ops.picking import picked
 from tests.fused import assert_fused_equals_stock, channels, seeds, shapes
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 activations = st.sampled_from([LINEAR, RELU, LEAKY, HSWISH])
 strides = st.sampled_from([1, 2])
 

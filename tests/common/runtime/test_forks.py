@@ -34,7 +34,8 @@ assert os.wait()[1] == 0
 assert len(detector.predict(picture)) == len(expected)
 """
 
-pytestmark = pytest.mark.linux  # Windows cannot fork, and macOS' libraries do not survive it
+# Windows cannot fork, and macOS' libraries do not survive it.
+pytestmark = [pytest.mark.linux, pytest.mark.usefixtures("two_threads")]
 
 
 def exported_as(format_name, folder):
