@@ -21,7 +21,7 @@ def blob_pipeline(size=(128, 128), least=1, echoes=1, short=0, **changes):
         boxes = boxes.clip(short, np.array(size[::-1] * 2) - short).repeat(echoes, axis=0)
         return boxes.astype(np.float32), np.linspace(0.9, 0.6, len(boxes), dtype="f4")[:, None]
 
-    def network(batch):
+    def network(batch, floor=0):
         return tuple(zip(*map(one, batch), strict=True))
 
     return Pipeline(

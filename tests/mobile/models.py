@@ -63,7 +63,7 @@ def fake(outputs=None, decoding=None, weights=b"weights", **card):
         *(self_test, files, decoding),
     )
     model = Model(msgspec.json.encode(manifest.as_tree()), graph, weights)
-    return Fake(model, outputs, Pipeline(card, lambda pixels: (boxes, scores)))
+    return Fake(model, outputs, Pipeline(card, lambda *_: (boxes, scores)))
 
 
 def raw_maps(name, seed=0, **card):

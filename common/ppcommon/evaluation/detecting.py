@@ -70,7 +70,7 @@ def _whole(
     inputs = map_ahead(lambda s: pipeline.read(s.path)[0], samples, workers, 2 * batch + workers)
     for start in range(0, len(samples), batch):
         group = samples[start : start + batch]
-        outputs = pipeline.network(np.stack([next(inputs) for _ in group]))
+        outputs = pipeline.network(np.stack([next(inputs) for _ in group]), wanted.threshold)
         for sample, boxes, scores in zip(group, *outputs, strict=True):
             yield pipeline.postprocess(boxes, scores, sample.size, wanted)
 

@@ -28,7 +28,7 @@ class PaddleNetwork:
     threads: int
     _process: int = field(default_factory=os.getpid, init=False)
 
-    def __call__(self, pixels: Array) -> tuple[Array, Array]:
+    def __call__(self, pixels: Array, floor: float = 0.0) -> tuple[Array, Array]:
         place = next(self.model.named_parameters())[1].place
         if place.is_gpu_place() and os.getpid() != self._process:
             raise UserError(NO_GPU_AFTER_FORK)

@@ -57,7 +57,7 @@ class ExportedNetwork:
     runtime: str
     session: Session
 
-    def __call__(self, pixels: Array) -> tuple[Array, Array]:
+    def __call__(self, pixels: Array, floor: float = 0.0) -> tuple[Array, Array]:
         batch = self.manifest.input.batch or len(pixels)
         parts = [
             self._run(pixels[start : start + batch], batch)
@@ -71,7 +71,7 @@ class ExportedNetwork:
             parts[0] if len(parts) == 1 else list(map(np.concatenate, zip(*parts, strict=True)))
         )
         decoding = self.manifest.decoding
-        boxes, scores = decode(decoding, outputs) if decoding else outputs
+        boxes, scores = decode(decoding, outputs, floor) if decoding else outputs
         return boxes[: len(pixels)], scores[: len(pixels)]
 
     def _run(self, pixels: Array, batch: int) -> list[Array]:

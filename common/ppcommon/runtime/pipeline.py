@@ -1,8 +1,8 @@
 """The one preprocessing and the one postprocessing, around any network."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -14,10 +14,15 @@ from ppcommon.runtime.card import Card
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.geometry import View
 
-# RGB uint8 [N, H, W, 3] → boxes [N, P, 4] in input pixels, and scores [N, P, K]
-Network = Callable[[Array], tuple[Array, Array]]
-
 _LIKELY = 0.2  # caps that nobody chose never cut a detection that scores above this
+
+
+class Network(Protocol):
+    def __call__(self, pixels: Array, floor: float = 0.0, /) -> tuple[Array, Array]:
+        """RGB uint8 [N, H, W, 3] → boxes [N, P, 4] in input pixels, and scores [N, P, K].
+
+        It may leave out the priors that score under `floor`.
+        """
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Pipeline:
 
     def detect(self, pixels: Array, view: View, wanted: Selection) -> Detections:
         """Detections for one preprocessed picture."""
-        boxes, scores = self.network(pixels[None])
+        boxes, scores = self.network(pixels[None], wanted.threshold)
         return self._detections(boxes[0], scores[0], view, wanted)
 
     def _detections(self, boxes: Array, scores: Array, view: View, wanted: Selection) -> Detections:

@@ -25,7 +25,7 @@ def time_stages(pipeline: Pipeline, picture: Path, runs: int) -> dict[str, dict[
         marks.append(time.perf_counter())
         pixels = pipeline.preprocess(decoded)
         marks.append(time.perf_counter())
-        boxes, scores = pipeline.network(pixels[None])
+        boxes, scores = pipeline.network(pixels[None], pipeline.card.threshold)
         marks.append(time.perf_counter())
         pipeline.postprocess(boxes[0], scores[0], size, Selection(pipeline.card.threshold))
         rows.append([*marks, time.perf_counter()])

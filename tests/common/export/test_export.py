@@ -148,7 +148,7 @@ def test_boxes_alone_or_scores_alone_make_a_mismatch(box, score):
 
 def test_an_export_whose_ap_falls_is_not_written(stored, shapes, tmp_path, monkeypatch):
     def shifted(written):
-        def network(pixels):
+        def network(pixels, floor):
             boxes, scores = written.network(pixels)
             return boxes + 1.5, scores
 

@@ -113,7 +113,7 @@ def test_a_thin_object_longer_than_a_tile_is_put_together():
 def test_a_piece_that_no_other_window_bears_out_is_dropped():
     """A network that sees something on its input's right edge, whatever is there."""
     outputs = np.array([[[100, 40, 128, 70]]], np.float32), np.array([[[0.9]]], np.float32)
-    pipeline = replace(blob_pipeline(), network=lambda _: outputs)
+    pipeline = replace(blob_pipeline(), network=lambda *_: outputs)
     found = predicted(pipeline, np.zeros((128, 400, 3), np.uint8), tile=128)
     assert set(found.boxes[:, 2].tolist()) == {400}
 
@@ -131,7 +131,7 @@ def test_tiles_find_each_of_any_objects_once(seed):
 
 
 def test_the_network_gets_rgb_and_its_boxes_are_clipped_to_the_picture():
-    def network(pixels):
+    def network(pixels, floor):
         assert pixels[0, 64, 64].tolist() == [3, 2, 1]
         return np.array([[[-9, -9, 140, 140]]], np.float32), np.array([[[0.9]]], np.float32)
 
@@ -149,7 +149,7 @@ def test_an_object_on_a_seam_gets_the_box_of_a_look_at_all_of_it():
     """This network gives a cut object too tall a box, and sees a speck in each further window."""
     plain, looks = blob_pipeline(least=30), []
 
-    def network(pixels):
+    def network(pixels, floor):
         looks.append(pixels)
         (boxes,), (scores,) = plain.network(pixels)
         boxes[(boxes[:, 0] == 0) | (boxes[:, 2] == 128), 3] += 9
@@ -164,7 +164,7 @@ def test_an_object_on_a_seam_gets_the_box_of_a_look_at_all_of_it():
 
 
 def test_what_a_graphs_own_nms_kept_is_not_suppressed_again():
-    def network(pixels):
+    def network(pixels, floor):
         return np.float32([[[9, 9, 60, 60], [9, 9, 60, 64]]]), np.float32([[[0.9], [0.8]]])
 
     pipeline, picture = replace(blob_pipeline(), network=network), np.zeros((99, 99, 3), np.uint8)

@@ -25,9 +25,11 @@ def network_of(graph: Graph) -> Network:
     """Boxes and scores, whether the graph decodes them or not."""
     session = cpu_session(to_onnx(Graph(graph.outputs)).SerializeToString())
 
-    def run(pictures: Array) -> tuple[Array, Array]:
+    def run(pictures: Array, floor: float = 0.0) -> tuple[Array, Array]:
         each = [session.run(None, {INPUT: pixels[None]}) for pixels in pictures]
         outputs = [np.concatenate(parts) for parts in zip(*each, strict=True)]
-        return decode(graph.decoding, outputs) if graph.decoding else (outputs[0], outputs[1])
+        if graph.decoding:
+            return decode(graph.decoding, outputs, floor)
+        return outputs[0], outputs[1]
 
     return run
