@@ -150,3 +150,9 @@ def test_opencv_runs_our_onnx(name, tmp_path):
     network = cv2.dnn.readNetFromONNX(written(graph, "onnx", tmp_path)[0])
     network.setInput(noise())
     assert_close([y[0] for y in network.forward(["boxes", "scores"])], outputs_of(graph), 1e-3)
+
+
+def test_onnxruntime_has_nothing_to_warn_of(tmp_path, capfd):
+    backend = importlib.import_module("ppcommon.runtime.backends.onnxruntime")
+    backend.open_session(*written(trace(model_of("coordconv"), SIZE), "onnx", tmp_path), 1, False)
+    assert not capfd.readouterr().err

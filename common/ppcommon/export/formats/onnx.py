@@ -52,6 +52,9 @@ def to_onnx(graph: Graph) -> Any:
         outputs = {"detections": (rows, ["found", 7])}
     for name, (value, _) in outputs.items():
         writer.nodes.append(helper.make_node("Identity", [value], [name]))
+    # onnxruntime warns of each constant that nothing reads.
+    read = {name for node in writer.nodes for name in node.input}
+    constants = {name: array for name, array in writer.constants.items() if name in read}
     body = helper.make_graph(
         writer.nodes,
         "detector",
@@ -60,7 +63,7 @@ def to_onnx(graph: Graph) -> Any:
             helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
             for name, (_, shape) in outputs.items()
         ],
-        [numpy_helper.from_array(array, name) for name, array in writer.constants.items()],
+        [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
     return helper.make_model_gen_version(
         body, opset_imports=[helper.make_opsetid("", opset_for(graph))]
