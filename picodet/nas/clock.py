@@ -23,6 +23,7 @@ class Clock:
     def __init__(self, minutes: float | None) -> None:
         self._seconds = 60 * (minutes or math.inf)
         self._began, self._timed = time.monotonic(), 0  # the shares that were begun since then
+        self._pace = 0.0, 0  # since when whole stages have run, and their shares
         self.deadline = math.inf  # of the present stage
         self.plan([])
 
@@ -40,11 +41,14 @@ class Clock:
         self._ahead.remove(stage)
         self._stages.remove(stage)
 
-    def begin(self, stage: str) -> None:
+    def begin(self, stage: str, resumed: bool = False) -> None:
+        """What is left of a `resumed` one says nothing of how long the others will take."""
         now, ahead = time.monotonic(), self._shares_ahead()
         left = max(0.0, self._began + self._seconds - now)
         self.deadline = now + left * SHARES[stage] / ahead
-        expected = min(left, (now - self._began) * ahead / self._timed if self._timed else math.inf)
+        since, shares = self._pace
+        expected = min(left, (now - since) * ahead / shares if shares else math.inf)
+        self._pace = (since if shares else now), 0 if resumed else shares + SHARES[stage]
         log.info(
             "Stage %d of %d: %s.%s",
             *(self._stages.index(stage) + 1, len(self._stages), stage),

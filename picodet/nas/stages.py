@@ -51,7 +51,7 @@ class Stages:
         if self.is_over(stage, sequel):
             self.clock.skip(stage)
         else:
-            self.clock.begin(stage)
+            self.clock.begin(stage, resumed=holds_run(self.folder / stage))
             self._train(stage, job, minutes=self.clock.minutes(), **changes)
         return read_checkpoint(path, FAMILY)
 
@@ -81,7 +81,7 @@ class Stages:
         return read_checkpoint(self.folder / f"trials/{number}/last.safetensors", FAMILY)
 
     def finetune(self, job: Job, child: Checkpoint, teacher: Checkpoint | None) -> Run:
-        self.clock.begin("finetune")
+        self.clock.begin("finetune", resumed=holds_run(self.folder / "finetune"))
         job = _from(job, child)
         job = replace(job, card=replace(job.card, model=f"{job.card.model}-searched"))
         return self._train("finetune", self._taught(job, teacher), minutes=self.clock.minutes())

@@ -113,6 +113,18 @@ def test_a_stage_that_runs_over_costs_the_later_ones(monkeypatch):
     assert (whole.minutes(), whole.minutes(2)) == (1, 0.5)
 
 
+def test_the_time_left_is_not_judged_by_the_rest_of_a_resumed_stage(monkeypatch):
+    now, said = [0.0], []
+    monkeypatch.setattr(clock.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(clock.log, "info", lambda *words: said.append(words[-1]))
+    monkeypatch.setattr(clock, "SHARES", {"a": 9, "b": 1, "c": 3})
+    (timed := clock.Clock(None)).plan(["a", "b", "c"])
+    for stage, seconds in (("a", 1), ("b", 120), ("c", 0)):
+        timed.begin(stage, resumed=stage == "a")
+        now[0] += seconds
+    assert said == ["", "", " About 6 min left in all."]
+
+
 def test_a_table_predicts_unseen_children_of_a_device_whose_times_are_known(monkeypatch):
     monkeypatch.setattr(probes, "PROBES", 9)
     base, random = picodet.FAMILY.config("picodet-s-320", SMALL), np.random.default_rng(0)
