@@ -16,7 +16,7 @@ from ppcommon.weights.checkpoint import Checkpoint
 class Method(Protocol):
     @property
     def teacher(self) -> Checkpoint | None:
-        """Of the winner's fine-tuning."""
+        """The trained starting model, or a supernet's largest child."""
 
     def finalists(self) -> list[Candidate]: ...
 

@@ -192,7 +192,8 @@ class _Search:
             scores = self._scores(job, teacher)
             return Run(self.folder, best, best, *scores, [], self.settings, self.devices.writes)
         log.info("Chosen: %s.", winner.child)
-        run = stages.finetune(job, weights, teacher)
+        # Over a whole run, a pruned model gains nothing from its parent, which adds half the time.
+        run = stages.finetune(job, weights, teacher if self.settings.space == "paper" else None)
         if self.devices.writes:
             with atomic(best) as scratch:
                 shutil.copyfile(run.best, scratch)

@@ -1,7 +1,7 @@
 """What a search is worth, beside plain shrinking, and what each of its parts gives.
 
     python scripts/bench/search.py DATA... --out FOLDER [--seeds 0 1] [--budgets 2x 3x]
-        [--also shrinking untaught ranking]
+        [--also shrinking taught ranking far]
 
 Each run gets one thread. The same command goes on after a stop, and repeats no finished run.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+from accuracy import half_size_ap
 from scipy.stats import spearmanr
 
 import picodet
@@ -25,7 +26,7 @@ from ppcommon.training.run_folder import holds_run
 from ppcommon.weights.checkpoint import read_checkpoint, save_checkpoint
 
 Figures = dict[str, float]
-STUDIES = ("shrinking", "untaught", "ranking")
+STUDIES = ("shrinking", "taught", "ranking", "far")
 
 
 def once(path: Path, work: Callable[[], Figures]) -> Figures:
@@ -75,22 +76,25 @@ class Case:
         number, shrunk = self._candidate(lambda each: each.role == "shrunk")
         if shrunk.chosen:
             return {"AP": json.loads((self.home / f"{self.budget}.json").read_text())["AP"]}
-        return self._tuned("shrinking", f"trials/{number}/last", self._teacher_for(shrunk))
+        return self._tuned("shrinking", f"trials/{number}/last")
 
-    def untaught(self) -> Figures:
-        """The winner, fine-tuned on the labels alone."""
-        number, _ = self._candidate(lambda each: each.chosen)
-        return self._tuned("untaught", f"trials/{number}/last", None)
+    def taught(self) -> Figures:
+        """The winner, fine-tuned with the starting model as its teacher, at the winner's input."""
+        number, winner = self._candidate(lambda each: each.chosen)
+        start = read_checkpoint(self.folder / "candidates/1.safetensors", picodet.FAMILY)
+        config = replace(start.config, size=winner.child.size)
+        save_checkpoint(replace(start, config=config), teacher := self.home / "teacher.safetensors")
+        return self._tuned("taught", f"trials/{number}/last", teacher=teacher)
 
     def ranking(self) -> Figures:
-        """Spearman's correlations with the validation AP after half of a fine-tuning."""
-        epochs = len((self.folder / "finetune/history.csv").read_text().splitlines()) // 2
+        """Spearman's correlations with the validation AP after a quarter of a fine-tuning."""
+        epochs = len((self.folder / "finetune/history.csv").read_text().splitlines()) // 4
         scored, trained = [], []
         for number, each in enumerate(CANDIDATES.read(self.folder / "candidates.json"), 1):
             if each.role != "start":
-                start, teacher = f"candidates/{number}", self._teacher_for(each)
+                tuned = self._tuned(f"ranking-{number}", f"candidates/{number}", epochs=epochs)
                 scored.append(replace(each, trained_AP=None))
-                trained.append(self._tuned(f"ranking-{number}", start, teacher, epochs)["AP"])
+                trained.append(tuned["AP"])
                 print(f"  {100 * each.AP:.1f} → {trained[-1]:.1f}: {each.child}", flush=True)
         return {
             "children": len(trained),
@@ -98,32 +102,28 @@ class Case:
             "expected": spearmanr([each.expected_ap for each in scored], trained).statistic,
         }
 
+    def far(self) -> Figures:
+        """AP with the validation pictures at half size, which the search never scores."""
+        figures = {}
+        for title, name in (("AP", "best"), ("starting model's AP", "candidates/1")):
+            detector = picodet.load(self.folder / f"{name}.safetensors", threads=1)
+            figures[title] = 100 * half_size_ap(detector, detector.evaluate(self.data).split)
+        return figures
+
     def _candidate(self, wanted: Callable[[Candidate], bool]) -> tuple[int, Candidate]:
         numbered = enumerate(CANDIDATES.read(self.folder / "candidates.json"), 1)
         return next((number, each) for number, each in numbered if wanted(each))
 
-    def _teacher_for(self, candidate: Candidate) -> Path:
-        """The starting model at that candidate's input, as the search uses it."""
-        start = read_checkpoint(self.folder / "candidates/1.safetensors", picodet.FAMILY)
-        path = self.home / "teacher-{}x{}.safetensors".format(*candidate.child.size)
-        save_checkpoint(
-            replace(start, config=replace(start.config, size=candidate.child.size)), path
-        )
-        return path
-
-    def _tuned(
-        self, name: str, start: str, teacher: Path | None, epochs: int | None = None
-    ) -> Figures:
+    def _tuned(self, name: str, start: str, **changes: Any) -> Figures:
         out = self.home / f"{self.budget}-{name}"
         run = picodet.train(
             self.data,
             weights=self.folder / f"{start}.safetensors",
-            teacher=teacher,
-            epochs=epochs or self.options.get("epochs"),
             out=out,
             resume=holds_run(out),
             seed=self.seed,
             threads=1,
+            **{"epochs": self.options.get("epochs")} | changes,
         )
         return {"AP": 100 * run.ap, "fine-tuning seconds": sum(e.seconds for e in run.history)}
 
