@@ -66,4 +66,6 @@ def write_shapes(folder: Path, train: int = 400, val: int = 60, seed: int = 0) -
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    write_shapes(parser.parse_args().folder)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    write_shapes(given.folder, seed=given.seed)

@@ -15,13 +15,18 @@ from tests.samples import QUICK, save_text
 pytestmark = pytest.mark.usefixtures("two_threads")
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def first_block(page, language):
     return re.search(
         f"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL
     )[1]
+
+
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def test_the_python_example_runs(few_shapes, picture, tmp_path, monkeypatch, capsys):
@@ -46,8 +51,9 @@ def test_the_readmes_example_runs(few_shapes, picture, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_parse(page):
     text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
+        path = page.parent / target if target else page
+        assert path.exists() and (not anchor or anchor in anchors_of(path)), (target, anchor)
     for line in re.findall(r"^(?:picodet|ppyolo) .*", text, re.MULTILINE):
         family, *words = shlex.split(line, comments=True)
         commands = COMMANDS + (SEARCH_COMMANDS if family == "picodet" else ())
