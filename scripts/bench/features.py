@@ -2,8 +2,8 @@
 
 import argparse
 import importlib
-import json
 import logging
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,62 +12,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import cv2
-import numpy as np
+from generated import SHAPES, Shape, write_data, write_video
 
-from ppcommon.runtime.timing import textured_picture
-
-
-class Shape(NamedTuple):
-    pictures: int
-    classes: int
-    size: tuple[int, int]
-    input: int  # a small one leaves the work around the network in plain view
-
-
-SHAPES = {
-    "small": Shape(30, 1, (480, 640), 320),
-    "24mp": Shape(30, 1, (4000, 6000), 320),
-    "many": Shape(10_000, 365, (480, 640), 96),
-}
 MODELS = {"picodet": "picodet-s-320", "ppyolo": "ppyolo-tiny-320"}
 
 
-def write_data(shape: Shape, folder: Path) -> Path:
-    """COCO's format, with a tenth of the pictures in `val` and seven boxes on each."""
-    random, (height, width) = np.random.default_rng(0), shape.size
-    # Trained on one picture alone, a network overflows on any other, and is refused an export.
-    texture, tints = textured_picture(height, width), random.uniform(0.1, 1.6, (16, 3))
-    jpegs = [cv2.imencode(".jpg", cv2.transform(texture, np.diag(t)))[1].tobytes() for t in tints]
-    categories = [{"id": i, "name": f"class {i}"} for i in range(shape.classes)]
-    for split, ids in (
-        ("val", range(shape.pictures // 10)),
-        ("train", range(shape.pictures // 10, shape.pictures)),
-    ):
-        (folder / split).mkdir(parents=True)
-        for i in ids:  # a comment segment makes each file differ
-            jpeg, comment = jpegs[i % len(jpegs)], b"\xff\xfe\x00\x0a%08d" % i
-            (folder / f"{split}/{i}.jpg").write_bytes(jpeg[:2] + comment + jpeg[2:])
-        annotations = [
-            {
-                "image_id": i,
-                "category_id": int(random.integers(shape.classes)),
-                "bbox": (random.uniform(0.05, 0.5, 4) * ((width, height) * 2)).tolist(),
-            }
-            for i in ids
-            for _ in range(7)
-        ]
-        images = [{"id": i, "file_name": f"{i}.jpg"} for i in ids]
-        content = {"images": images, "annotations": annotations, "categories": categories}
-        (folder / f"{split}.json").write_text(json.dumps(content))
-    return folder
-
-
-def seconds(work: Callable[..., object], *arguments: Any) -> float:
+def seconds(work: Callable[[], object]) -> float:
     began = time.perf_counter()
-    work(*arguments)
+    work()
     return time.perf_counter() - began
 
 
@@ -77,73 +31,98 @@ class Features:
     shape: Shape
     data: Path
     scratch: Path
-    threads: tuple[int | None, ...]  # for each timing of the call
+    given: argparse.Namespace
 
     def __post_init__(self) -> None:
         self.calls: Any = importlib.import_module(self.family)
-        self.numbers = count()
+        self.folders = (self.scratch / str(number) for number in count())
 
-    def fresh(self) -> Path:
-        return self.scratch / str(next(self.numbers))
-
-    def time(self, title: str, words: list[Any], call: Callable[[int | None], object]) -> Path:
-        """Prints a row, and gives the folder that the command wrote."""
-        out = self.fresh()
-        line = [sys.executable, "-m", self.family, *map(str, words), "--out", str(out)]
+    def time(
+        self, title: str, verb: str, *paths: Path, needed: bool = False, **options: Any
+    ) -> Any:
+        """Prints a row, and gives what the command wrote. Later rows use one that is `needed`."""
+        shown = re.search(self.given.only, title)
+        if not (shown or needed):
+            return None
+        out = next(self.folders).with_suffix(".safetensors" * (verb == "import"))
+        line = [sys.executable, "-m", self.family, verb, *map(str, paths), "--out", str(out)]
+        for key, value in options.items():
+            line += [f"--{key}", *map(str, value if isinstance(value, list) else [value])]
         times = [seconds(lambda: subprocess.run(line, check=True, capture_output=True))]
-        times += [seconds(call, threads) for threads in self.threads]
-        print(
-            f"{self.family:8}{self.data.name:7}{title:18}",
-            *(f"{t:9.2f}" for t in times),
-            flush=True,
-        )
+        if shown:
+            times.append(seconds(lambda: self.call(verb, *paths, **options)))
+            row = f"{self.family:8}{self.data.name:8}{title:32}"
+            print(row, *(f"{each:8.1f}" for each in times), flush=True)
         return out
 
+    def call(self, verb: str, first: Path, *rest: Path, **options: Any) -> object:
+        calls, out = self.calls, next(self.folders)
+        match verb:
+            case "check":
+                return calls.check([first, *rest], **options).sheet()
+            case "train":
+                return calls.train([first, *rest], out=out, **options)
+            case "import":
+                return calls.import_weights(first, out=out.with_suffix(".safetensors"), **options)
+            case "eval":
+                return calls.load(first).evaluate(list(rest), **options).figures
+            case "export":
+                return calls.load(first).export(out=out, **options)
+        if "labels" in options:
+            return calls.load(first).predict(list(rest), out=out, **options)
+        return all(found.drawn().size for found in calls.load(first).stream(rest, **options))
+
     def run(self) -> None:
-        calls, data, load = self.calls, self.data, self.calls.load
-        if self.family == "picodet":  # it does not depend on the family
-            self.time("check", ["check", data], lambda _: calls.check(data).sheet())
-        options = {"model": MODELS[self.family], "weights": "none", "epochs": 1}
-        options["size"] = self.shape.input
-        run = self.time(
-            "train, one epoch",
-            ["train", data, *(f"--{key}={value}" for key, value in options.items())],
-            lambda threads: calls.train(data, **options, threads=threads, out=self.fresh()),
-        )
-        exports = {
-            name: self.time(
-                f"export {name}",
-                ["export", run, "--format", name],
-                lambda threads, name=name: load(run, threads=threads).export(name, self.fresh()),  # type: ignore[misc]
-            )
-            for name in (("onnx", "ncnn", "paddle", "lite") if data.name == "small" else ("onnx",))
-        }
-        for kind, model in (("checkpoint", run), ("onnx", exports["onnx"])):
-            self.time(
-                f"eval {kind}",
-                ["eval", model, data],
-                lambda threads, m=model: load(m, threads=threads).evaluate(data).figures,  # type: ignore[misc]
-            )
-        self.time(
-            "predict and draw",
-            ["predict", model, data / "train"],
-            lambda threads: all(
-                found.drawn().size for found in load(model, threads=threads).stream(data / "train")
-            ),
-        )
+        data, time = self.data, self.time
+        options = {"model": MODELS[self.family], "weights": "none", "size": self.shape.input}
+        run = time("train, one epoch", "train", data, needed=True, epochs=1, **options)
+        onnx = time("export onnx", "export", run, needed=True, format="onnx")
+        time("eval checkpoint", "eval", run, data)
+        time("eval onnx", "eval", onnx, data)
+        time("predict and draw", "predict", onnx, data / "train")
+        if self.family == "picodet":  # the rest is the same code for both
+            time("check", "check", data)
+            self.second_round(run, onnx)
+            self.deployment(run)
+
+    def second_round(self, run: Path, onnx: Path) -> None:
+        data, time, again = self.data, self.time, {"weights": run, "epochs": 1}
+        fewer = self.shape._replace(pictures=max(10, self.shape.pictures // 10))
+        other = write_data(fewer, self.scratch / "other", seed=1)
+        renamed = [f"class {n}=kind {n}" for n in range(self.shape.classes)]
+        time("check two sets --classes", "check", data, other, classes=renamed)
+        time("train two sets, new classes", "train", data, other, classes=renamed, **again)
+        time("train --keep", "train", data, classes=renamed, keep=["class 0"], **again)
+        time("train --backgrounds", "train", data, backgrounds=other / "train", **again)
+        time("train --tile", "train", other, tile=max(self.shape.size) // 2, size=96, **again)
+        time("eval --backgrounds", "eval", onnx, data, backgrounds=other / "train")
+        time("eval --tile", "eval", onnx, data, tile=max(self.shape.size) // 2)
+        for labels in ("voc", "coco"):
+            time(f"predict --labels {labels}", "predict", onnx, data / "train", labels=labels)
+        video = write_video(self.shape.pictures, self.scratch / "clip.mp4")
+        time("predict --labels, a video", "predict", onnx, video, labels="yolo")
+
+    def deployment(self, run: Path) -> None:
+        data, time, small = self.data, self.time, {"precision": "fp16", "decode": "library"}
+        time("export lite fp16", "export", run, format="lite", **small)
+        ncnn = time("export ncnn fp16", "export", run, needed=True, format="ncnn", **small)
+        time("export ncnn int8", "export", run, format="ncnn", precision="int8", data=data)
+        time("predict and draw, ncnn", "predict", ncnn, data / "train")
+        if self.given.weights:
+            time("import", "import", self.given.weights)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=f"of {', '.join(SHAPES)}")
     parser.add_argument("--family", choices=list(MODELS))
-    parser.add_argument("--ways", type=int, choices=[1, 2, 3], default=3, help="columns to time")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="of the rows' titles")
+    parser.add_argument("--weights", type=Path, help="PicoDet's, for timing `import`")
     given = parser.parse_args()
-    threads = (None, 1)[: given.ways - 1]
     logging.getLogger("ppdetectors").setLevel(logging.ERROR)
-    print(f"{'seconds':33}", *(f"{title:>9}" for title in ("command", "call", "1 thread")))
+    print(f"{'seconds':48}", *(f"{title:>8}" for title in ("command", "call")))
     for name in given.shapes or SHAPES:
         with tempfile.TemporaryDirectory() as temporary:
             written = write_data(SHAPES[name], Path(temporary, name))
             for family in [given.family] if given.family else MODELS:
-                Features(family, SHAPES[name], written, Path(temporary, family), threads).run()
+                Features(family, SHAPES[name], written, Path(temporary, family), given).run()
