@@ -86,7 +86,8 @@ class Features:
             self.deployment(run)
 
     def second_round(self, run: Path, onnx: Path) -> None:
-        data, time, again = self.data, self.time, {"weights": run, "epochs": 1}
+        data, time = self.data, self.time
+        again: dict[str, Any] = {"weights": run, "epochs": 1}
         fewer = self.shape._replace(pictures=max(10, self.shape.pictures // 10))
         other = write_data(fewer, self.scratch / "other", seed=1)
         renamed = [f"class {n}=kind {n}" for n in range(self.shape.classes)]
@@ -103,7 +104,8 @@ class Features:
         time("predict --labels, a video", "predict", onnx, video, labels="yolo")
 
     def deployment(self, run: Path) -> None:
-        data, time, small = self.data, self.time, {"precision": "fp16", "decode": "library"}
+        data, time = self.data, self.time
+        small: dict[str, Any] = {"precision": "fp16", "decode": "library"}
         time("export lite fp16", "export", run, format="lite", **small)
         ncnn = time("export ncnn fp16", "export", run, needed=True, format="ncnn", **small)
         time("export ncnn int8", "export", run, format="ncnn", precision="int8", data=data)

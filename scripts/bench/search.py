@@ -116,6 +116,7 @@ class Case:
 
     def _tuned(self, name: str, start: str, **changes: Any) -> Figures:
         out = self.home / f"{self.budget}-{name}"
+        changes.setdefault("epochs", self.options.get("epochs"))
         run = picodet.train(
             self.data,
             weights=self.folder / f"{start}.safetensors",
@@ -123,7 +124,7 @@ class Case:
             resume=holds_run(out),
             seed=self.seed,
             threads=1,
-            **{"epochs": self.options.get("epochs")} | changes,
+            **changes,
         )
         return {"AP": 100 * run.ap, "fine-tuning seconds": sum(e.seconds for e in run.history)}
 
