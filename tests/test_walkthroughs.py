@@ -16,7 +16,8 @@ from tests.oracle.weights import make_weights
 from tests.samples import SMALL
 
 ROOT = Path(__file__).parents[1]
-STORED = ROOT / "tests/stored/version-1.safetensors"
+# Its coarser levels learned next to nothing, and their boxes are too unsteady for fp16.
+START = ["--weights", ROOT / "tests/stored/version-1.safetensors", "--set=head.strides=[8,16]"]
 QUICKER = {"train": ["--epochs=1"], "search": ["--epochs=1", "--candidates=1"]}
 
 
@@ -30,7 +31,7 @@ def follow(command):
                     write_shapes(Path(folder), train=8, val=8, seed=len(seed))
                 case ["picodet", verb, *words]:
                     if verb in QUICKER and "--weights" not in words:
-                        words += ["--weights", STORED]
+                        words += START
                     status, _, errors = command(verb, *words, *QUICKER.get(verb, ()))
                     assert status == 0, errors
                 case _:
@@ -49,7 +50,7 @@ def in_a_shell(line):
 
 def test_to_a_phone_and_the_second_round(follow):
     follow("phone.md")
-    assert Path("drawn/val-0001.jpg").is_file() and len(list(Path("phone").iterdir())) == 3
+    assert Path("drawn/val-0001.jpg").is_file() and len(list(Path("phone").glob("model.*"))) == 3
     follow("second-round.md")
     assert set(picodet.load("run2").classes) == {"triangle", "square", "disc"}
 
