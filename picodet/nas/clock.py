@@ -7,13 +7,13 @@ from ppcommon.progress import log
 
 # About what each takes. The supernet's step is about five of a detector's.
 SHARES = {
-    "detector": 30,
+    "detector": 40,
     "supernet": 60,
-    "candidates": 9,
-    "trials": 11,
+    "candidates": 13,
+    "trials": 12,
     "rungs": 50,
-    "finetune": 46,
-    "export": 4,
+    "finetune": 32,
+    "export": 3,
 }
 
 
