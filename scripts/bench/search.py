@@ -87,10 +87,10 @@ class Case:
         return self._tuned("taught", f"trials/{number}/last", teacher=teacher)
 
     def ranking(self) -> Figures:
-        """Spearman's correlations with the validation AP after a quarter of a fine-tuning."""
+        """Spearman's correlations with a dozen children's AP after a quarter of a fine-tuning."""
         epochs = len((self.folder / "finetune/history.csv").read_text().splitlines()) // 4
         scored, trained = [], []
-        for number, each in enumerate(CANDIDATES.read(self.folder / "candidates.json"), 1):
+        for number, each in enumerate(CANDIDATES.read(self.folder / "candidates.json")[:13], 1):
             if each.role != "start":
                 tuned = self._tuned(f"ranking-{number}", f"candidates/{number}", epochs=epochs)
                 scored.append(replace(each, trained_AP=None))
