@@ -98,8 +98,8 @@ class Case:
                 print(f"  {100 * each.AP:.1f} → {trained[-1]:.1f}: {each.child}", flush=True)
         return {
             "children": len(trained),
-            "inherited": spearmanr([each.AP for each in scored], trained).statistic,
-            "expected": spearmanr([each.expected_ap for each in scored], trained).statistic,
+            "inherited": float(spearmanr([each.AP for each in scored], trained)[0]),
+            "expected": float(spearmanr([each.expected_ap for each in scored], trained)[0]),
         }
 
     def far(self) -> Figures:
