@@ -34,7 +34,7 @@ _INTERPOLATIONS = (
     cv2.INTER_CUBIC,
     cv2.INTER_LANCZOS4,
 )
-_SMALLEST_SIDE = 64
+SMALLEST_SIDE = 64
 _MOST_BACKGROUNDS = 0.25  # in an epoch, for each of its other pictures
 _TILED = 0.85  # the rest show a whole picture, which prediction looks at too
 _FOCUSED = 0.7  # the rest lie anywhere, so that empty parts are seen
@@ -98,7 +98,7 @@ class Loader:
         low, high = (limit // 32 for limit in self.augment.size_range)
         for step, shares in enumerate(order):
             change = 32 * int(random.integers(low, high + 1))
-            height, width = (max(side + change, min(side, _SMALLEST_SIDE)) for side in self.size)
+            height, width = (max(side + change, min(side, SMALLEST_SIDE)) for side in self.size)
             geometry = Geometry((height, width), self.fit)
             interpolation = int(random.choice(_INTERPOLATIONS))
             for slot, index in enumerate(shares[self.rank], self.rank * self.batch):

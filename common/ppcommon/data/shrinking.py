@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ppcommon.arrays import Size
-from ppcommon.data.loader import Batch
+from ppcommon.data.loader import SMALLEST_SIDE, Batch
 
 
 def shrunk(batch: Batch, full: Size, size: Size) -> Batch:
@@ -12,7 +12,8 @@ def shrunk(batch: Batch, full: Size, size: Size) -> Batch:
     if full == size:
         return batch
     drawn = np.array(batch.images.shape[1:3])  # a recipe may vary it
-    height, width = np.maximum(drawn + size - full, np.minimum(drawn, min(64, *size))).tolist()
+    least = np.minimum(drawn, min(SMALLEST_SIDE, *size))
+    height, width = np.maximum(drawn + size - full, least).tolist()
     images = [cv2.resize(each, (width, height), interpolation=cv2.INTER_CUBIC) for each in batch[0]]
     scale = np.tile((width, height) / drawn[::-1], 2).astype(np.float32)
     if batch.unlabelled is not None:
