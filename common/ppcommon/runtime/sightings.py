@@ -15,6 +15,7 @@ _EDGE = 0.01  # of a tile: a box this near a window's inner edge is cut by it
 # The box of a cut object often stops short of the edge. Within these shares of a tile and of its
 # own side, a box is in doubt.
 _NEAR_EDGE, _NEAR_FOR_SIZE = 0.04, 0.15
+_SWEPT = 64  # boxes at a time
 
 
 def clearance(boxes: Array, tile: int) -> Array:
@@ -92,10 +93,11 @@ def _touching(found: Detections, agnostic: bool) -> Array:
     order = np.argsort(found.boxes[:, 0], kind="stable")
     left, top, right, bottom = found.boxes[order].T.copy()
     classes = found.class_ids[order] * (not agnostic)
-    pairs = [np.zeros((2, 0), int)]
-    for index, end in enumerate(np.searchsorted(left, right).tolist()):
-        later = slice(index + 1, end)
-        near = (top[later] < bottom[index]) & (bottom[later] > top[index])
-        others = index + 1 + np.flatnonzero(near & (classes[later] == classes[index]))
-        pairs.append(np.stack([np.full_like(others, index), others]))
+    pairs, ends = [np.zeros((2, 0), int)], np.searchsorted(left, right)
+    for start in range(0, len(order), _SWEPT):
+        own = np.arange(start, min(start + _SWEPT, len(order)))[:, None]
+        later = np.arange(start, ends[own].max())
+        near = (top[later] < bottom[own]) & (bottom[later] > top[own])
+        near &= (classes[later] == classes[own]) & (own < later) & (later < ends[own])
+        pairs.append(start + np.array(np.nonzero(near)))
     return np.sort(order[np.concatenate(pairs, axis=1)], axis=0)
