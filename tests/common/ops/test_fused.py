@@ -1,6 +1,7 @@
 """Each fused op against Paddle's own, in values and gradients, over random shapes."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -185,13 +186,16 @@ def test_cross_entropy_has_the_right_gradient_at_zero():
     assert logits.grad.tolist() == [0.5, -0.5]
 
 
-def test_waiting_threads_do_not_spin_for_long():
+@pytest.mark.parametrize(
+    "users, spins", [({}, ["300000", "1000"]), ({"GOMP_SPINCOUNT": "7"}, ["7"] * 2)]
+)
+def test_waiting_threads_do_not_spin_for_long_but_for_ncnns(users, spins):
     environment = {k: v for k, v in os.environ.items() if "OMP_" not in k}
-    code = "import picodet, ctypes; ctypes.CDLL('libgomp.so.1')"
+    code = "import ppcommon.runtime.backends.ncnn, ctypes; ctypes.CDLL('libgomp.so.1')"
     shown = subprocess.run(
         [sys.executable, "-c", code],
-        env=environment | {"OMP_DISPLAY_ENV": "verbose"},
+        env=environment | users | {"OMP_DISPLAY_ENV": "verbose"},
         capture_output=True,
         text=True,
     )
-    assert "GOMP_SPINCOUNT = '1000'" in shown.stderr
+    assert re.findall(r"GOMP_SPINCOUNT = '(\d+)'", shown.stderr) == spins

@@ -1,15 +1,23 @@
 """ncnn, on a CPU."""
 
+import os
 from pathlib import Path
 
-import ncnn
 import numpy as np
 
+from ppcommon import SPINNING_IS_OURS
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.runtime.backends import Session
 from ppcommon.runtime.manifest import Manifest
 from ppcommon.threads import cores
+
+# It has its own OpenMP. With our short spinning its threads sleep between layers, and gain nothing.
+_spins = os.environ.pop("GOMP_SPINCOUNT", None) if SPINNING_IS_OURS else None
+import ncnn  # noqa: E402
+
+if _spins:
+    os.environ["GOMP_SPINCOUNT"] = _spins
 
 
 def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool) -> Session:
