@@ -18,6 +18,7 @@ from ppcommon.runtime.media.sources import expand, report_files
 from ppcommon.runtime.prelabels import IMAGES
 from ppcommon.runtime.prelabels.doubt import lowest_doubtful
 from ppcommon.runtime.prelabels.labelling import Labelling, PreLabels, labelling
+from ppcommon.runtime.prelabels.thinning import Thinning
 from ppcommon.runtime.streaming import Stream
 from ppcommon.runtime.writers import OutputFolder, drawing_writer, json_writer
 from ppcommon.urls import is_url
@@ -38,7 +39,9 @@ def predict_to_files(
         sources = _without_our_drawings(sources, Path(files.out), but=undrawn)
     check_outputs([files.json], [*inputs, *(each for each in sources if not is_url(each))])
     stream = stream_for(loaded, options, keep_pictures=True)
-    results = (_with_close_calls(stream) if files.labels else stream).many(sources, on_error)
+    thinning = Thinning(files.every)
+    looking = _for_labels(stream, None if files.json else thinning) if files.labels else stream
+    results = looking.many(sources, on_error)
     path, labels, done = None, None, 0
     with interruptions() as interruption:
         with ExitStack() as stack:
@@ -47,7 +50,7 @@ def predict_to_files(
                 path = stack.enter_context(output_folder(files.out, "predict"))
                 folder = OutputFolder(path, sources, reserved=files.json)
                 if files.labels:
-                    labels = stack.enter_context(_labelling(stream, folder, files))
+                    labels = stack.enter_context(_labelling(stream, folder, files, thinning))
                 else:
                     writers.append(stack.enter_context(drawing_writer(folder, loaded.threads)))
             if files.json:
@@ -57,7 +60,8 @@ def predict_to_files(
                 for found in results:
                     with interruption.held():
                         if labels:
-                            labels.add(found)
+                            if looking.sieve or _is_kept(found, thinning):
+                                labels.add(found)
                             found = found[found.scores > stream.wanted.threshold]
                         for write in writers:
                             write(found)
@@ -71,19 +75,28 @@ def predict_to_files(
 
 
 def _labelling(
-    stream: Stream, folder: OutputFolder, files: PredictFiles
+    stream: Stream, folder: OutputFolder, files: PredictFiles, thinning: Thinning
 ) -> AbstractContextManager[Labelling]:
     assert files.labels
     card, wanted = stream.pipeline.card, stream.wanted
     classes = [card.classes[index] for index in sorted(set(wanted.class_ids or ()))]
     classes = classes or list(card.classes)
-    return labelling(files.labels, folder, card, classes, wanted.threshold, files.every)
+    return labelling(files.labels, folder, card, classes, wanted.threshold, thinning)
 
 
-def _with_close_calls(stream: Stream) -> Stream:
-    """Not in tiles, where a weak sighting may take the place of a strong one."""
-    lower = replace(stream.wanted, threshold=lowest_doubtful(stream.wanted.threshold))
-    return stream if stream.tile else replace(stream, wanted=lower)
+def _for_labels(stream: Stream, thinning: Thinning | None) -> Stream:
+    """It passes over the frames that `thinning` drops, and gives the close calls too."""
+    if not stream.tile:  # in tiles, a weak sighting may take the place of a strong one
+        lower = replace(stream.wanted, threshold=lowest_doubtful(stream.wanted.threshold))
+        stream = replace(stream, wanted=lower)
+    return replace(stream, sieve=thinning.keeps) if thinning else stream
+
+
+def _is_kept(found: Detections, thinning: Thinning) -> bool:
+    if found.frame is None:
+        return True
+    assert found.picture is not None
+    return thinning.keeps(found.picture, found.frame)
 
 
 def is_at_cap(loaded: Loaded, found: Detections) -> bool:

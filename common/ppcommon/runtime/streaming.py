@@ -52,6 +52,7 @@ class Stream:
     workers: int = 0  # threads that read ahead
     keep_pictures: bool = False  # of files; otherwise they are read again to be drawn
     reconnect: float = 0  # seconds for which a live stream that was cut is tried again
+    sieve: Callable[[Array, int], bool] | None = None  # whether a frame, by its number, is wanted
 
     def one(self, source: Source) -> Detections:
         if isinstance(source, str) and is_url(source):
@@ -93,6 +94,8 @@ class Stream:
         frames = frames_at(source, self.reconnect) if is_url(source) else video_frames(source, name)
         with closing(frames):
             for picture, number, rate, time in frames:
+                if self.sieve and number is not None and not self.sieve(picture, number):
+                    continue
                 found = self.one(picture)
                 yield replace(found, source=name, frame=number, frame_rate=rate, time=time)
 

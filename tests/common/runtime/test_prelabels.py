@@ -279,6 +279,16 @@ def test_every_saves_frames_by_number_and_options_are_checked(model):
             model.predict(source, **options)
 
 
+@pytest.mark.parametrize("more, looked_at", [([], [0, 3]), (["--json=a.json"], [0, 1, 2, 3, 4])])
+def test_frames_that_are_not_saved_are_looked_at_only_for_json(more, looked_at, command):
+    for name in ("a.mkv", "b.mkv"):
+        save_frames(name, [VIEWS[0]] * 3 + [VIEWS[1]] * 2, "FFV1")
+    _, out, err = command("predict", *MODEL, "a.mkv", "b.mkv", "--labels=voc", "--out=out", *more)
+    assert [int(line.split()[2][:-1]) for line in out.splitlines()] == looked_at * 2
+    assert list(map(frame_of, names_in("out/images"))) == [0, 3] * 2
+    assert "Saved 4 of 10 frames." in err
+
+
 @given(st.text("ab1._- ", min_size=1), st.integers(0, 10**8))
 def test_a_frames_name_tells_its_video_after_an_upload_too(video, number):
     for prefix in ("", "0f3a9c1e-"):

@@ -34,25 +34,15 @@ class PreLabels:
 
 
 class Labelling:
-    def __init__(
-        self, pictures: Pictures, write: LabelWriter, threshold: float, every: int | None
-    ) -> None:
-        self._pictures, self._write = pictures, write
-        self._threshold, self._every, self._thinning = threshold, every, Thinning(every)
+    def __init__(self, pictures: Pictures, write: LabelWriter, threshold: float) -> None:
+        self._pictures, self._write, self._threshold = pictures, write, threshold
         self._names: set[Path] = set()
         self._doubts: list[Doubt] = []
-        self.frames = self.saved_frames = 0
+        self.frames = 0
 
     def add(self, candidates: Detections) -> None:
         """Those that score under the threshold count only towards the picture's doubt."""
-        if candidates.frame is not None:
-            assert candidates.picture is not None
-            if candidates.frame == 0:
-                self._thinning = Thinning(self._every)
-            self.frames += 1
-            if not self._thinning.keeps(candidates.picture, candidates.frame):
-                return
-            self.saved_frames += 1
+        self.frames += candidates.frame is not None
         name = self._pictures.add(candidates)
         if name in self._names:  # two sources were one picture
             return
@@ -74,7 +64,7 @@ def labelling(
     card: Card,
     classes: Sequence[str],
     threshold: float,
-    every: int | None,
+    thinning: Thinning,
 ) -> Iterator[Labelling]:
     refuse_rivals(folder.path, kind)
     pictures = Pictures(folder)
@@ -83,10 +73,12 @@ def labelling(
         if kind == "coco"
         else per_picture_writer(kind, folder, pictures, card, classes)
     ) as write:
-        yield (work := Labelling(pictures, write, threshold, every))
+        yield (work := Labelling(pictures, write, threshold))
     if work.frames:
-        why = "" if every or work.saved_frames == work.frames else " The others are near copies."
-        log.info("Saved %d of %d frames.%s", work.saved_frames, work.frames, why)
+        why = (
+            "" if thinning.every or work.frames == thinning.seen else " The others are near copies."
+        )
+        log.info("Saved %d of %d frames.%s", work.frames, thinning.seen, why)
     if doubts := work.doubts():
         write_doubts(path := folder.claim(Path(LEAST_SURE)), doubts)
         first = ", ".join(each.picture.name for each in doubts[:_NAMED])

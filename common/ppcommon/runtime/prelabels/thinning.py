@@ -40,14 +40,20 @@ class Thinning:
     """
 
     def __init__(self, every: int | None = None) -> None:
-        self._every, self._due = every, 0
+        self.every, self._due = every, 0
         self._kept: deque[_Sketch] = deque(maxlen=_REMEMBERED)
+        self.seen = 0
 
     def keeps(self, picture: Array, number: int) -> bool:
-        if self._every:
+        """Frame 0 begins another video, and is always kept."""
+        self.seen += 1
+        if number == 0:
+            self._due = 0
+            self._kept.clear()
+        if self.every:
             if number < self._due:
                 return False
-            self._due = number + self._every
+            self._due = number + self.every
             return True
         new = _Sketch.of(picture)
         if any(old.explains(new) and new.explains(old) for old in self._kept):
