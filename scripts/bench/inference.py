@@ -153,6 +153,16 @@ class Bench:
     def from_checkpoint(self) -> None:
         self.against_pipeline("From a checkpoint", self.checkpoint, 1)
 
+    def int8(self) -> None:
+        """It is calibrated on a third of the pictures."""
+        small = picodet.load(self.checkpoint).export(
+            "onnx", self.scratch / "int8", self.options.coco, precision="int8"
+        )
+        for runtime in ("onnxruntime", "openvino"):
+            same = {"family": "picodet", "picture": self.picture, "runtime": runtime}
+            sides = (self.ours("pipeline", 1, model=model, **same) for model in (small, self.onnx))
+            compare(f"int8 on {runtime}, 1 thread / our fp32", "ms", self.options.rounds, *sides)
+
     def start_up(self) -> None:
         program = str(Path(sys.executable).with_name("picodet"))
         predict = [
@@ -177,23 +187,30 @@ class Bench:
             arrays[f"yolo_head.yolo_output.{level}.bias"][7::85] -= 11
         np.savez(weights := self.scratch / "yolo.npz", **arrays)
         checkpoint = ppyolo.import_weights(weights, YOLO, self.scratch / "yolo.safetensors")
-        model = ppyolo.load(checkpoint).export("onnx", self.scratch / "yolo")
         exported = self.scratch / "peer-yolo"
         self.peer("export", 2, model=YOLO, weights=weights, out=exported, nms=True)
-        theirs = partial(
-            self.peer, "pipeline", 2, model=YOLO, exported=exported, picture=self.picture
-        )
-        compare(
-            "PP-YOLO 608 to boxes, 2 threads / its oneDNN pipeline",
-            "ms",
-            self.options.rounds,
-            self.ours("pipeline", 2, family="ppyolo", model=model, picture=self.picture),
-            lambda: theirs()["ms"],
-        )
+
+        def theirs(threads: int) -> float:
+            files = {"exported": exported, "picture": self.picture}
+            return self.peer("pipeline", threads, model=YOLO, **files)["ms"]
+
+        for kind in ("ncnn", "onnx"):
+            model = ppyolo.load(checkpoint).export(kind, self.scratch / f"yolo-{kind}")
+            for threads in (1, 2):
+                compare(
+                    f"PP-YOLO 608 to boxes as {kind}, {threads} thread(s) / its oneDNN pipeline",
+                    "ms",
+                    self.options.rounds,
+                    self.ours(
+                        "pipeline", threads, family="ppyolo", model=model, picture=self.picture
+                    ),
+                    partial(theirs, threads),
+                )
 
 
 if __name__ == "__main__":
-    cases = ["pipeline", "best_case", "networks", "large", "from_checkpoint", "start_up", "yolo"]
+    cases = ["pipeline", "best_case", "networks", "large", "from_checkpoint"]
+    cases += ["int8", "start_up", "yolo"]
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(arguments(__doc__, cases), Path(temporary))
         for case in bench.options.cases:

@@ -27,11 +27,15 @@ class QuantisationAware(Objective):
     """
 
     def __init__(
-        self, model: Model, teacher: Callable[[Tensor], Outputs], grids: Mapping[str, Grid]
+        self,
+        model: Model,
+        teacher: Callable[[Tensor], Outputs],
+        grids: Mapping[str, Grid],
+        symmetric: bool = True,
     ) -> None:
         super().__init__()
         layers = dict(model.named_sublayers())
-        self._outside = model, teacher
+        self._outside, self._symmetric = (model, teacher), symmetric
         self._layers = [(name, layers[name], grid) for name, grid in grids.items()]
         # Layers that read one map start with one grid, and must keep sharing it.
         self._places = {grid: place for place, grid in enumerate(dict.fromkeys(grids.values()))}
@@ -60,7 +64,7 @@ class QuantisationAware(Objective):
                 undo.callback(layer.register_forward_pre_hook(hook).remove)
                 exact = layer.weight.detach().clone()
                 undo.callback(overwrite, layer.weight, exact)
-                integers, units = integer_weights(exact.numpy())
+                integers, units = integer_weights(exact.numpy(), not self._symmetric)
                 overwrite(layer.weight, integers * units[:, None, None, None])
             yield
 

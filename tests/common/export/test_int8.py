@@ -6,6 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import picodet
 from ppcommon.data.loader import Batch
@@ -23,7 +25,7 @@ from ppcommon.export.int8.verdict import first_good_or_best, is_within_error
 from ppcommon.export.options import ExportOptions
 from ppcommon.export.targets import target_for
 from ppcommon.export.tracing import graph_for
-from ppcommon.graph.grids import Grid, Int8
+from ppcommon.graph.grids import Grid, Int8, integer_weights
 from ppcommon.graph.nodes import Conv
 from ppcommon.graph.passes.cost import multiply_adds
 from ppcommon.graph.passes.quantisation import quantised
@@ -76,9 +78,9 @@ def every_layer_pays(monkeypatch):
 def clipped(monkeypatch):
     """Calibration that cuts every range to a fraction, as unlike pictures would."""
 
-    def narrow(convs, *given):
-        schemes = calibrate(convs, *given)
-        if given[2:]:  # grids that training gave
+    def narrow(convs, *more):
+        schemes = calibrate(convs, *more)
+        if more[2:]:  # grids that training gave
             return schemes
         return {
             node: each._replace(input=each.input._replace(step=each.input.step / 16))
@@ -128,6 +130,34 @@ def test_a_collapse_is_never_written(detector, shapes, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="--data"):
         detector.export("onnx", tmp_path / "out", precision="int8")
     assert not list(tmp_path.iterdir())
+
+
+@given(st.integers(0, 1000), st.integers(2, 40), st.floats(-2, 2))
+def test_no_two_weights_saturate_a_sum_of_16_bits(seed, inputs, mean):
+    weight = np.random.default_rng(seed).normal(mean, 1, (4, inputs, 1, 1)).astype(np.float32)
+    integers, steps = integer_weights(weight, unsigned_input=True)
+    rows = integers.reshape(4, -1).astype(int)
+    sums = np.abs(rows[:, :, None] + rows[:, None] * (1 - np.eye(inputs, dtype=int))).max(
+        axis=(1, 2)
+    )
+    assert (sums >= 126).all() and (255 * sums < 2**15).all()
+    assert (np.abs(rows - weight.reshape(4, -1) / steps[:, None]) < 0.501).all()
+
+
+def test_openvino_has_integer_kernels_for_onnx_and_keeps_its_ap(
+    detector, float_ap, shapes, tmp_path
+):
+    pytest.importorskip("openvino")
+    from ppcommon.runtime.backends.openvino import openvino
+
+    path = detector.export("onnx", tmp_path / "out", shapes, precision="int8", max_drop=100)
+    ops = openvino.Core().compile_model(str(path), "CPU").get_runtime_model().get_ops()
+    kernels = [(op.rt_info["layerType"], op.rt_info["runtimePrecision"]) for op in ops]
+    assert ("Convolution", "u8") in [(a.astype(str), b.astype(str)) for a, b in kernels]
+    first, second = (
+        picodet.load(path, runtime=name).evaluate(shapes).ap for name in ("onnxruntime", "openvino")
+    )
+    assert min(first, second) > float_ap - 0.07
 
 
 def test_equalising_changes_weights_and_no_result(detector, pictures):

@@ -171,10 +171,12 @@ def _int8_conv(add: OnnxWriter, x: str, conv: Conv, scheme: Int8) -> str:
         step, zero = add.constant(grid.step), add.constant(np.uint8(grid.zero))
         return add("DequantizeLinear", add("QuantizeLinear", value, step, zero), step, zero)
 
-    integers, steps = integer_weights(conv.weight)
-    # Unsigned weights: with signed ones, x86 without VNNI saturates its 16-bit sums.
-    unsigned = (integers.astype(np.int16) + 128).astype(np.uint8)
-    weight = add("DequantizeLinear", unsigned, steps, np.full(len(steps), 128, np.uint8), axis=0)
+    # Without an output's grid, this only imitates another runtime, whose weights have all 8 bits.
+    # Unsigned, those cannot saturate; but they get no VNNI, and no integer kernel in OpenVINO.
+    integers, steps = integer_weights(conv.weight, unsigned_input=bool(scheme.output))
+    zero = np.int8(0) if scheme.output else np.uint8(128)
+    stored = (integers.astype(np.int16) + zero).astype(zero.dtype)
+    weight = add("DequantizeLinear", stored, steps, np.full(len(steps), zero), axis=0)
     bias_steps = steps * np.float32(scheme.input.step)
     whole = np.rint(conv.bias.astype(np.float64) / bias_steps).clip(-(2**30), 2**30)
     bias = add("DequantizeLinear", whole.astype(np.int32), bias_steps, axis=0)

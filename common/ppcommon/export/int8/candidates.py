@@ -52,6 +52,6 @@ def candidates(
     grids = grids_by_layer(graphs[-1])
     if learnable := trainable(graphs[-1], grids):
         log.info("That is too much. Training with the rounding in place, against the float model.")
-        model, learned = retrained(model, learnable, pictures, threads)
+        model, learned = retrained(model, learnable, rules.symmetric, pictures, threads)
         grids |= learned
         yield Candidate(with_grids(graph_of(model), grids, few, rules), (model, grids))

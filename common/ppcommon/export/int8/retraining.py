@@ -22,11 +22,11 @@ _RECIPE = Recipe(rate=5e-5, total_batch=_BATCH, weight_decay=0.0, clip_norm=1.0)
 
 
 def retrained(
-    model: Model, grids: Mapping[str, Grid], pictures: Array, threads: int
+    model: Model, grids: Mapping[str, Grid], symmetric: bool, pictures: Array, threads: int
 ) -> tuple[Model, dict[str, Grid]]:
     """A copy of `model` that suffers less from rounding, and its grids."""
     pupil, averaged = deepcopy(model), deepcopy(model)
-    objective = QuantisationAware(pupil, model, grids)
+    objective = QuantisationAware(pupil, model, grids, symmetric)
     plan = make_plan(_RECIPE, STEPS * _BATCH, 0, epochs=1)
     on_gpu = model.parameters()[0].place.is_gpu_place()
     stepper, batches = Stepper(pupil, averaged, objective, plan, Devices(on_gpu)), _varied(pictures)
