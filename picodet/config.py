@@ -89,6 +89,10 @@ class PicoDetConfig(Config):
         known = _STRIDES[: self.neck.levels]
         if self.head.strides != tuple(stride for stride in known if stride in self.head.strides):
             raise ValueError(f"head.strides are some of {list(known)}, in that order")
+        if self.neck.kind == "plain" and self.cuts != Cuts():
+            raise ValueError(
+                "a plain neck takes no cuts, since all its levels share their channels"
+            )
 
     @property
     def strides(self) -> tuple[int, ...]:

@@ -202,3 +202,11 @@ def test_a_pruned_model_is_an_ordinary_one(surgery, tmp_path, format_name):
 def test_cuts_that_cannot_be_made_are_refused(cuts, message):
     with pytest.raises(picodet.UserError, match=message):
         built(**cuts)
+
+
+def test_a_plain_neck_is_refused_its_cuts(tmp_path):
+    (config := tmp_path / "a.yml").write_text(
+        "base: picodet-table2-1-base\ncuts.kernels: {head: 3}"
+    )
+    with pytest.raises(picodet.UserError, match="plain neck takes no cuts"):
+        picodet.FAMILY.config(config)
