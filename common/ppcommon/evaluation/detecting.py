@@ -11,7 +11,7 @@ from ppcommon.runtime.card import Card, detections_for
 from ppcommon.runtime.detections import Detections
 from ppcommon.runtime.media.pictures import read_picture
 from ppcommon.runtime.pipeline import Pipeline, Selection
-from ppcommon.runtime.tiling import detect_tiled, tiles
+from ppcommon.runtime.tiling import detect_tiled, first_looks
 from ppcommon.threads import map_ahead
 
 # A picture's detections as rows of x1, y1, x2, y2, score and the model's class.
@@ -35,7 +35,7 @@ def looks_at(samples: Sequence[Sample], card: Card) -> int:
     """About how many times the network runs to detect in them all."""
     if not card.tile:
         return len(samples)
-    return sum(1 + len(tiles(sample.size, card.geometry.tile(card.tile))) for sample in samples)
+    return sum(len(first_looks(sample.size, card.geometry.tile(card.tile))) for sample in samples)
 
 
 def detect_all(

@@ -158,14 +158,18 @@ def _workers(settings: TrainSettings, devices: Devices, threads: int) -> int:
     return min(threads, 8) if devices.gpu else (threads + 6) // 8
 
 
+def _several(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def _announce(job: Job, plan: Plan, folder: RunFolder) -> None:
     if job.backgrounds:
         log.info("%d backgrounds are mixed in.", len(job.backgrounds))
     pictures = len(job.training.samples), len(job.scored().samples)
     log.info(
         "Training %s on %d pictures, scored on %d ('%s'), into %s.\n"
-        "%d epochs of %d steps; batch %d; %s at rate %.3g after %d steps of warm-up.",
+        "%s of %s; batch %d; %s at rate %.3g after %s of warm-up.",
         *(job.card.model, *pictures, job.validation.name, folder.path),
-        *(plan.epochs, plan.steps_per_epoch, plan.total_batch, plan.recipe.optimiser),
-        *(plan.peak_rate, plan.warmup_steps),
+        *(_several(plan.epochs, "epoch"), _several(plan.steps_per_epoch, "step"), plan.total_batch),
+        *(plan.recipe.optimiser, plan.peak_rate, _several(plan.warmup_steps, "step")),
     )
