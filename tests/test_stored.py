@@ -29,13 +29,22 @@ from scripts.make_shapes import write_shapes
 
 STORED = Path(__file__).parent / "stored"
 STOPPED = STORED / "version-1-stopped.safetensors"
+SECOND = STORED / "version-2"  # pruned and letterboxed; its export leaves decoding to the library
 HELD_OUT = ["train-0002.jpg", "train-0003.jpg"]
 
 
-@pytest.mark.parametrize("name", ["version-1.safetensors", "version-1.onnx"])
-def test_a_stored_model_finds_what_it_did(name):
-    expected = json.loads((STORED / "shapes.json").read_text())["detections"]
-    found = picodet.load(STORED / name).predict(STORED / "shapes.png")
+@pytest.mark.parametrize(
+    ("model", "threshold"),
+    [
+        (STORED / "version-1.safetensors", None),
+        (STORED / "version-1.onnx", None),
+        (SECOND / "last.safetensors", 0.38),
+        (SECOND / "model.param", 0.38),
+    ],
+)
+def test_a_stored_model_finds_what_it_did(model, threshold):
+    expected = json.loads((model.parent / "shapes.json").read_text())["detections"]
+    found = picodet.load(model).predict(STORED / "shapes.png", threshold)
     assert found.labels.tolist() == [row["label"] for row in expected] != []
     np.testing.assert_allclose(found.boxes, [row["box"] for row in expected], atol=0.5)
 
@@ -76,6 +85,15 @@ def test_a_stopped_run_goes_on_and_is_then_of_todays_version(unsplit, tmp_path):
     assert run.history[1].rate == pytest.approx(0.00037893738196301187)
     assert read_checkpoint(run.last, picodet.FAMILY).card.origin.record == "whole"
     assert names_scored(run.best, unsplit) == HELD_OUT
+
+
+def test_a_stopped_run_of_version_2_goes_on_and_keeps_its_hold_out(tmp_path):
+    shutil.copy(SECOND / "last.safetensors", tmp_path)
+    run = picodet.train(SECOND / "data", out=tmp_path, resume=True)
+    assert [epoch.number for epoch in run.history] == [1, 2]
+    assert run.history[0].losses["box"] == 0.6067414879798889
+    for model in (run.last, SECOND / "model.param"):
+        assert names_scored(model, SECOND / "data") == ["2.jpg"]
 
 
 def test_a_stopped_stage_of_a_search_goes_on_by_its_own_recipe(unsplit, tmp_path):
