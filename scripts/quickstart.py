@@ -6,6 +6,7 @@ python scripts/quickstart.py DATA [TRAIN OPTIONS]   on your own data, from the o
 
 from __future__ import annotations
 
+import argparse
 import itertools
 import json
 import os
@@ -19,7 +20,7 @@ _FROM_SCRATCH = ["--weights", "none", "--size", "160", "--epochs", "10"]
 _SOME_PICTURES = """
 import json, sys
 from ppcommon.data.reading import read_dataset
-print(json.dumps([sample.path for sample in read_dataset(sys.argv[1]).split().samples[:12]]))
+print(json.dumps([sample.path for sample in read_dataset(*sys.argv[1:]).split().samples[:12]]))
 """
 
 
@@ -29,6 +30,15 @@ def step(*words: object, needed: bool = True) -> int:
     if status and needed:
         sys.exit(status)
     return status
+
+
+def data_options(data: str, options: list[str]) -> argparse.Namespace:
+    """Those of `train` that the later steps need too."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--val", default=data)
+    parser.add_argument("--images", nargs=1, default=[])
+    parser.add_argument("--classes", nargs="+", action="extend", default=[])
+    return parser.parse_known_args(options)[0]
 
 
 def main(options: list[str]) -> None:
@@ -45,9 +55,14 @@ def main(options: list[str]) -> None:
 
     best, exports = out / "train/best.safetensors", out / "export"
     step("train", data, *options, "--out", out / "train")
-    step("eval", best, data, "--out", out / "eval")
-    step("export", best, "--format", "onnx", "--data", data, "--out", exports)
-    pictures = json.loads(subprocess.check_output([command("python"), "-c", _SOME_PICTURES, data]))
+    given = data_options(data, options)
+    scored = [given.val]
+    for name, words in (("--images", given.images), ("--classes", given.classes)):
+        scored += [name, *words] if words else []
+    step("eval", best, *scored, "--out", out / "eval")
+    step("export", best, "--format", "onnx", "--data", *scored, "--out", exports)
+    listing = [command("python"), "-c", _SOME_PICTURES, given.val, *given.images]
+    pictures = json.loads(subprocess.check_output(listing))
     step("predict", exports / "model.onnx", *pictures, "--out", out / "pictures")
     # Last, because it alone needs a second Python; without one, everything else still stands.
     if step("export", best, "--format", "lite", "--out", exports, needed=False):

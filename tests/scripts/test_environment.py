@@ -70,6 +70,13 @@ def test_the_quickstart_takes_a_new_folder_and_outlives_a_missing_lite(environme
     assert "a b.jpg" in steps[3] and "no Paddle Lite export" in capsys.readouterr().err
 
 
+def test_the_quickstart_scores_the_data_as_training_read_it(environment):
+    read = ["--images", "pics", "--classes", "a=b", "c"]
+    run_script("quickstart.py", "a.csv", *read, "--epochs", "1", "--val=b.csv")
+    _, scoring, export, *_ = [call[1:] for call in environment.calls if call[0] == "picodet"]
+    assert scoring[2:-2] == export[5:-2] == ["b.csv", *read]
+
+
 def test_the_tests_end_with_the_first_failure(environment):
     run_script("test.py", "-k", "one")
     assert environment.calls[-1][0] == "pytest" and environment.calls[-1][-2:] == ["-k", "one"]
