@@ -9,7 +9,10 @@ fi
 model="$1" data="$2"
 shift 2
 family=ppyolo
-[[ "$(basename "$model")" != picodet* ]] || family=picodet
+# A config names its base, or is whole, as a search writes it. Only PicoDet's have cuts.
+if [[ "$(basename "$model")" == picodet* ]] || grep -qsE '^(base:.*picodet|cuts)' -- "$model"; then
+  family=picodet
+fi
 
 exec python "$(dirname "$0")/launch.py" --paper-batch "$model" \
   "$family" train "$data" --model "$model" --recipe paper "$@"

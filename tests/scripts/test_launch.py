@@ -78,7 +78,8 @@ def test_two_nodes_meet_past_a_proxy_and_share_the_papers_batch(path, tmp_path):
         proxy = f"http://127.0.0.1:{dead_proxy.getsockname()[1]}"
         given = {"NODES": "2", "MASTER": master, "DEVICES": "cpu:1", "BATCH": "32"}
         given |= path | {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "intranet"}
-        line = [SCRIPTS / "train_paper.sh", "picodet-s-320", "coco"]
+        (tmp_path / "best.yml").write_text("base: picodet-s-320")
+        line = [SCRIPTS / "train_paper.sh", "best.yml", "coco"]
         nodes = [subprocess.Popen(line, cwd=tmp_path, env=given) for _ in range(2)]
         try:
             assert [node.wait(timeout=240) for node in nodes] == [0, 0]
