@@ -192,7 +192,8 @@ def calibration_and_test(
             tested
         )
         files = sorted(spare) or tested[1::3]
-    files = files[:: max(1, len(files) // _INT8_PICTURES)][:_INT8_PICTURES]
+    count = min(len(files), _INT8_PICTURES)
+    files = [files[index * len(files) // count] for index in range(count)]
     used = {Path(file).resolve() for file in files}
     rest = [sample for sample in test.samples if Path(sample.path).resolve() not in used]
     if not files or not rest:

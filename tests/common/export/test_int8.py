@@ -247,6 +247,12 @@ def test_sampling_error_excuses_a_small_excess_but_never_a_large_one():
     assert is_within_error(0.019, 0.5) and not is_within_error(0.021, 0.5)
 
 
+def test_calibration_pictures_come_from_the_whole_list(detector, shapes, monkeypatch):
+    monkeypatch.setattr("ppcommon.data.splits._INT8_PICTURES", 33)
+    files, _ = calibration_and_test(read_dataset(shapes), None, detector.card)
+    assert len(set(files)) == 33 and files[-1].endswith("train-0063.jpg")
+
+
 def test_ap_is_never_measured_on_calibration_pictures(detector, shapes):
     for data, folder, counts in [
         (shapes, None, (64, 12)),
