@@ -8,5 +8,6 @@ warnings.filterwarnings("ignore", message=r"No ccache found|\s*Non compatible AP
 
 # A waiting OpenMP thread spins for milliseconds by default. Beside one busy program, that makes
 # short kernels many times slower. The library reads this as it loads, so it is set before Paddle does.
-if SPINNING_IS_OURS := not {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & set(os.environ):
-    os.environ["GOMP_SPINCOUNT"] = "1000"
+OUR_SPINS = "1k"  # an unusual spelling, by which a child process too tells it from the user's
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", OUR_SPINS)

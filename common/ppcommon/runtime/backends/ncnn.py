@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ppcommon import SPINNING_IS_OURS
+from ppcommon import OUR_SPINS
 from ppcommon.arrays import Array
 from ppcommon.errors import UserError
 from ppcommon.runtime.backends import Session
@@ -13,11 +13,12 @@ from ppcommon.runtime.manifest import Manifest
 from ppcommon.threads import cores
 
 # It has its own OpenMP. With our short spinning its threads sleep between layers, and gain nothing.
-_spins = os.environ.pop("GOMP_SPINCOUNT", None) if SPINNING_IS_OURS else None
-import ncnn  # noqa: E402
+if _ours := os.environ.get("GOMP_SPINCOUNT") == OUR_SPINS:
+    del os.environ["GOMP_SPINCOUNT"]
+import ncnn
 
-if _spins:
-    os.environ["GOMP_SPINCOUNT"] = _spins
+if _ours:
+    os.environ["GOMP_SPINCOUNT"] = OUR_SPINS
 
 
 def open_session(path: Path, manifest: Manifest, threads: int | None, gpu: bool) -> Session:
