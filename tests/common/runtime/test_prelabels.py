@@ -289,6 +289,16 @@ def test_frames_that_are_not_saved_are_looked_at_only_for_json(more, looked_at, 
     assert "Saved 4 of 10 frames." in err
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_folder_keeps_to_one_format_and_so_stays_a_data_set(kind, model):
+    save("in/a.png")
+    model.predict("in", labels=kind, out="out")
+    for other in {*KINDS} - {kind}:
+        with pytest.raises(picodet.UserError, match=f"earlier run.*--labels {kind}"):
+            model.predict("out/images", 0.01, labels=other, out="out")
+    assert len(labels_in("out")["a.png"]) == len(model.predict("in/a.png"))
+
+
 @given(st.text("ab1._- ", min_size=1), st.integers(0, 10**8))
 def test_a_frames_name_tells_its_video_after_an_upload_too(video, number):
     for prefix in ("", "0f3a9c1e-"):

@@ -1,5 +1,6 @@
 """A label file for each picture, and what must not be done to a user's own."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,10 +37,16 @@ def _labels_in(folder: Path, kind: str) -> list[Path]:
 
 def refuse_rivals(folder: Path, kind: str) -> None:
     for other in sorted({"coco", *_PER_PICTURE} - {kind}):
-        for label in filter(_is_users, _labels_in(folder, other)):
+        labels = list(filter(os.path.lexists, _labels_in(folder, other)))
+        for label in filter(_is_users, labels):
             raise CannotWrite(
                 f"{label} holds {other.upper()} labels of your own, and training could take new "
                 "ones in another format for them. Choose another --out."
+            )
+        if labels:
+            raise CannotWrite(
+                f"{labels[0]} holds {other.upper()} labels of an earlier run, and training could "
+                f"not choose between two formats. Give --labels {other}, or choose another --out."
             )
 
 
@@ -123,8 +130,6 @@ def per_picture_writer(
     (suffix, text_of), classes = _PER_PICTURE[kind], list(wanted)
     if kind == "yolo":
         classes = _yolo_classes(folder, pictures, card, classes)
-    elif _labels_in(folder.path, "yolo"):
-        raise CannotWrite(f"{folder.path / LABELS} holds YOLO labels. Choose another --out.")
     numbers = {name: number for number, name in enumerate(classes)}
     kept: list[str] = []
     listed: set[Path] = set()
