@@ -74,8 +74,11 @@ class History:
 
     def epochs_since_best(self) -> int:
         """Counted up to the latest evaluation, since nothing is known of the epochs after it."""
-        best = self.best()
-        return max(e.number for e in self.epochs if e.ap is not None) - best.number if best else 0
+        scored = [epoch for epoch in self.epochs if epoch.ap is not None]
+        first = max(
+            scored, key=lambda epoch: epoch.ap or 0.0, default=None
+        )  # an equal is no better
+        return scored[-1].number - first.number if first else 0
 
     def describe_last(self, planned: int) -> str:
         last = self.epochs[-1]

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 from ppcommon.config import MAX_SIDE, Config
 from ppcommon.data import sizing
@@ -11,7 +10,6 @@ from ppcommon.data.sizing import shown
 from ppcommon.errors import UserError
 from ppcommon.progress import log
 from ppcommon.runtime.origin import Origin
-from ppcommon.text import read_yaml
 from ppcommon.training.settings import AUTO, TrainSettings
 from ppcommon.weights.checkpoint import Checkpoint
 
@@ -48,10 +46,7 @@ def _stated(settings: TrainSettings, start: Checkpoint | None) -> set[str]:
     trained = start is not None and start.card.origin != Origin() and settings.model is None
     if settings.recipe == "paper" or (trained and settings.size != AUTO):
         return {"size", "fit"}
-    keys = set(settings.config_changes())
-    if settings.model is not None and Path(settings.model).suffix.lower() in (".yml", ".yaml"):
-        keys |= set(read_yaml(Path(settings.model)))
-    return keys
+    return {*settings.config_changes(), *settings.own_config()}
 
 
 def _shaped(samples: list[Sample], config: Config, keep_fit: bool) -> Config:

@@ -199,7 +199,11 @@ def _leaves_rate(family: Family, config: Config, settings: TrainSettings) -> boo
 
 
 def _keys_set(settings: TrainSettings, section: str) -> set[str]:
-    return {*settings.set, *(f"{section}.{key}" for key in settings.set.get(section, ()))}
+    """A whole config, as a run or a search writes it, lists even those that nobody chose."""
+    own = settings.own_config()
+    trees = [settings.set] if own.keys() >= set(Config.__annotations__) else [settings.set, own]
+    nested = (f"{section}.{key}" for tree in trees for key in tree.get(section, ()))
+    return set(nested).union(*trees)
 
 
 def _repeated(validation: Split, seen: set[str], digests: Digests) -> frozenset[str]:

@@ -11,6 +11,7 @@ from ppcommon.config import Count, Tile
 from ppcommon.errors import UserError
 from ppcommon.options import Option, PathOption, checked, declared
 from ppcommon.shared_options import Classes, Device, Images, OutFolder, Size, Threads
+from ppcommon.text import read_yaml
 
 AUTO = "auto"  # the size that the data's objects need
 Whole = Annotated[int, Meta(ge=0)]
@@ -58,6 +59,11 @@ class ModelSettings:
                     f"'{key}' would have no effect: this run's recipe is {self.recipe}."
                 )
         return self.set | ({} if self.size in (None, AUTO) else {"size": self.size})
+
+    def own_config(self) -> dict[str, Any]:
+        """What `model` states, if it is a file."""
+        path = Path(self.model or "")
+        return read_yaml(path) if path.suffix.lower() in (".yml", ".yaml") else {}
 
 
 @dataclass(frozen=True, kw_only=True)

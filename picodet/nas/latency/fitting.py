@@ -28,7 +28,7 @@ def fitted_prices(table: LatencyTable, base: PicoDetConfig, classes: int) -> Pri
         if flops(graph) != probe.flops:
             raise UserError(
                 "The latency table was measured for another search. Run `picodet probes` with this "
-                "search's data, --model, --set and --space."
+                "search's data, --model, --weights, --classes, --set and --space."
             )
         # Each row is divided by its time, so that the errors that count are relative ones.
         work = shipped.by_kind(graph)

@@ -16,6 +16,7 @@ from safetensors.numpy import load_file
 
 import picodet
 import ppyolo
+from ppcommon.config_files import write_config
 from ppcommon.data import loader
 from ppcommon.errors import UserError
 from ppcommon.runtime.geometry import Geometry
@@ -159,7 +160,7 @@ def test_a_fault_leaves_the_last_checkpoint_whole(fault, few_shapes, tmp_path, m
 def test_limits_on_time_and_patience(few_shapes, tmp_path, monkeypatch):
     options = QUICK | {"epochs": 9}
     assert len(picodet.train(few_shapes, out=tmp_path / "a", minutes=1e-5, **options).history) == 1
-    scores = iter([0.1, 0.5, 0.4, 0.3, 0.9])
+    scores = iter([0.1, 0.5, 0.5, 0.3, 0.9])
     monkeypatch.setattr(
         "ppcommon.training.trainer.coco_metrics", lambda *_: ({"AP": next(scores), "AP50": 1}, [])
     )
@@ -233,6 +234,13 @@ def test_stored_caps_follow_the_data_unless_they_were_chosen(tmp_path):
     for cap in (100, 40):
         card = job_for(tmp_path, **{"nms.max_detections": cap}).card
         assert (card.nms.max_detections, card.caps_follow_data) == (cap, False)
+    own = save_text(tmp_path / "own.yml", "base: picodet-s-320\nnms: {max_detections: 100}")
+    write_config(picodet.FAMILY.config(own), whole := tmp_path / "whole.yml")
+    for config, cap in ((own, 100), (whole, 1400)):
+        settings = TrainSettings(weights="none", model=config)
+        assert (
+            detection_job(picodet.FAMILY, tmp_path, settings, None).card.nms.max_detections == cap
+        )
 
 
 def test_a_validation_picture_that_is_also_trained_on_is_not_scored(few_shapes, tmp_path):
