@@ -125,6 +125,11 @@ def coco_sized(folder: Path) -> None:
         "categories": [{"id": i, "name": f"class {i}"} for i in range(1, 81)],
     }
     (folder / "train.json").write_bytes(msgspec.json.encode(content))
+    # Copies of one picture could not be split into a hold-out.
+    write_picture(folder / "val/other.jpg", 255 - textured_picture(480, 640))
+    content["images"] = [{"id": 0, "file_name": "other.jpg"}]
+    content["annotations"] = [{"image_id": 0, "category_id": 1, "bbox": [10, 10, 99, 99]}]
+    (folder / "val.json").write_bytes(msgspec.json.encode(content))
 
 
 def scale(options: Namespace) -> None:
