@@ -61,9 +61,10 @@ class ModelSettings:
         return self.set | ({} if self.size in (None, AUTO) else {"size": self.size})
 
     def own_config(self) -> dict[str, Any]:
-        """What `model` states, if it is a file."""
+        """What `model` states, if it is a file. A run that resumes may have outlived that."""
         path = Path(self.model or "")
-        return read_yaml(path) if path.suffix.lower() in (".yml", ".yaml") else {}
+        is_there = path.suffix.lower() in (".yml", ".yaml") and path.is_file()
+        return read_yaml(path) if is_there else {}
 
 
 @dataclass(frozen=True, kw_only=True)

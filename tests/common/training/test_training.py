@@ -243,6 +243,14 @@ def test_stored_caps_follow_the_data_unless_they_were_chosen(tmp_path):
         )
 
 
+def test_a_run_resumes_without_its_config_file(few_shapes, tmp_path):
+    own = save_text(tmp_path / "own.yml", "base: picodet-s-320")
+    options = QUICK | {"model": own, "epochs": 2, "out": tmp_path / "run"}
+    picodet.train(few_shapes, callbacks=[lambda _: True], **options)
+    Path(own).unlink()
+    assert len(picodet.train(few_shapes, out=tmp_path / "run", resume=True).history) == 2
+
+
 def test_a_validation_picture_that_is_also_trained_on_is_not_scored(few_shapes, tmp_path):
     data = shutil.copytree(few_shapes, tmp_path / "data")
     shutil.copy(data / "train/train-0001.jpg", data / "val/val-0002.jpg")
